@@ -62,13 +62,15 @@ class FeatureMap:
             x = x * x.abs()
         return unit_rows(x) * self.length if self.scaling in ("root", "unit") else x
 
-# %% ../../nbs/components/preprocessing.ipynb #01eec76d
+# %% ../../nbs/components/preprocessing.ipynb #29e664e5
 def fit_feature_map(X: Array, scaling: str, components: int, device: torch.device | str = "cpu") -> FeatureMap:
     "Fit on training features, a chunk at a time. `components=0` keeps every feature."
 
     def chunks() -> Iterator[Tensor]:
         return (to_tensor(X[rows], device) for rows in row_chunks(*X.shape))
 
+    if scaling == "adaptive":
+        scaling = "root" if X.min() >= 0 else "unit"
     moments = []
     for raw in chunks():
         x = _shape_rows(raw, scaling)

@@ -126,12 +126,13 @@ def score(model: Any, data: Dataset) -> Report:
     ece = calibration_error(confidence, outcomes.predicted() == y, weights)
     return Report(model, data, rows, outcomes, zsl_predicted, ece)
 
-# %% ../../nbs/evaluation/report.ipynb #5407d495
+# %% ../../nbs/evaluation/report.ipynb #031c4548
 def evaluate(estimator: Any, data: Dataset, **fit_options: Any) -> Report:
     "Fit `estimator` on the training split, and score it once on the test split. `fit_options` go to `fit`."
     _check_testable(data)
     start = time.perf_counter()
     estimator.fit(*data.training_data(), **fit_options)
     seconds = time.perf_counter() - start
+    estimator.encoders_ = dict(data.encoders)
     # A shallow copy, so that the report keeps its model when the estimator is fitted again.
     return replace(score(copy.copy(estimator), data), fit_seconds=seconds)

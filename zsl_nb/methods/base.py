@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Scaling', 'Estimator']
 
-# %% ../../nbs/methods/base.ipynb #80b00bbb
+# %% ../../nbs/methods/base.ipynb #d7c7f4c6
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count
@@ -18,6 +18,7 @@ import torch
 
 from ..components.device import pick_device, to_tensor
 from ..components.preprocessing import attribute_scale, fit_feature_map
+from ..data.dataset import Dataset
 from ..data.inputs import as_labelled, positions, warn_of_twins
 from ..evaluation.calibration import Calibration, FoldScores, fit_calibration
 from ..evaluation.folds import Fold, Task, class_folds
@@ -28,16 +29,16 @@ from .model_file import learned, move_to_cpu
 from .progress import Progress, Watcher, watching
 from .settings import Count, Whole
 
-Scaling: TypeAlias = Literal["root", "unit", "minmax", "standard", "none"]
+Scaling: TypeAlias = Literal["adaptive", "root", "unit", "minmax", "standard", "none"]
 
-# %% ../../nbs/methods/base.ipynb #a338e181
+# %% ../../nbs/methods/base.ipynb #7ace0185
 class Estimator(Model):
     "Base class of all methods. Define `learn` and `compatibility`."
 
     seed: Whole = 0
     device: str = "auto"
-    scaling: Scaling | None = "root"
-    components: Whole | None = 1024
+    scaling: Scaling | None = "adaptive"
+    components: Whole | None = 512
     folds: Count = 5
     calibrate: bool | None = True
     stopping: ClassVar[str | None] = None
@@ -46,8 +47,16 @@ class Estimator(Model):
         "Learn from `task` under `self.settings_`, into attributes whose names end in an underscore."
         raise NotImplementedError(f"{type(self).__name__} must define learn(task).")
 
-    def fit(self, X: Any, y: Any, classes: Any, progress: bool | Watcher = True) -> Self:
-        "Learn from samples `X` with labels `y`. Those of `classes` that are absent from `y` are the unseen ones."
+    def fit(self, X: Any, y: Any = None, classes: Any = None, progress: bool | Watcher = True) -> Self:
+        """Learn from samples `X` with labels `y`. Those of `classes` that are absent from `y` are the unseen ones.
+
+        `fit(dataset)` learns from every sample of a Dataset, for a model to put to use. To measure one, use `evaluate`.
+        """
+        encoders = X.encoders if isinstance(X, Dataset) else {}
+        if isinstance(X, Dataset) and y is None and classes is None:
+            X, y, classes = X.X, X.y, X.classes
+        if y is None or classes is None:
+            raise ValueError("fit takes X, y and classes, or one Dataset.")
         model = self.clone()  # so that a failed or interrupted fit leaves this one as it was
         with watching(progress, type(self).__name__) as watch, torch.enable_grad():
             task = model.prepare(X, y, classes)
@@ -56,6 +65,7 @@ class Estimator(Model):
             model.validation_ = summarise([model.calibration_.apply(fold) for fold in scores]) if scores else None
             task.report = lambda *report: watch(Progress("training", *report))
             model.train(task)
+        model.encoders_ = dict(encoders)
         for name in learned(self):
             delattr(self, name)
         vars(self).update(move_to_cpu(learned(model)))
@@ -73,7 +83,6 @@ class Estimator(Model):
         self.unseen_classes_ = unseen_in_order(self.class_embeddings_, self.seen_classes_)
         self.attribute_scale_ = attribute_scale(to_tensor(self.class_embeddings_.loc[self.seen_classes_].to_numpy()))
         self.feature_map_ = fit_feature_map(features, settings.scaling, settings.components, device)
-        self.encoders_: dict[str, Any] = {}  # what made the inputs, for those who record it
         codes = torch.tensor(positions(labels, self.seen_classes_, "Unknown labels"), device=device)
         seen, unseen = self._embeddings().to(device).tensor_split([len(self.seen_classes_)])
         return Task(self.feature_map_(features), codes, seen, unseen)

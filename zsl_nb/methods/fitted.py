@@ -47,7 +47,7 @@ def _by_name(table: Any, names: list[str] | None, what: str) -> Any:
     positions(np.array(names), given, f"These {what} are missing")
     return table[names]
 
-# %% ../../nbs/methods/fitted.ipynb #533820c5
+# %% ../../nbs/methods/fitted.ipynb #50a2d5e7
 class Model(Configurable):
     "The part of an estimator that works after `fit`."
 
@@ -64,6 +64,9 @@ class Model(Configurable):
             self.unseen_classes_: Array
             self.seen_count_: int
             self.class_codes_: Tensor
+            self.encoders_: dict[str, Any]  # what made the features and embeddings, if known
+            self.validation_: dict[str, float] | None  # the chosen settings' figures on class folds
+            self.trials_: pd.DataFrame
 
     def encode_classes(self, embeddings: Tensor) -> Tensor:
         "What `compatibility` needs of each class. The first `seen_count_` rows are the seen classes."
@@ -99,9 +102,12 @@ class Model(Configurable):
             raise ValueError("among must name at least one class, and none twice.")
         return labels
 
+    def _features(self, X: Any) -> Array:
+        return as_features(_by_name(X, self.feature_names_, "features"), len(self.feature_map_.shift))
+
     @torch.no_grad()
     def _logits(self, X: Any, labels: Array) -> Iterator[Tensor]:
-        features = as_features(_by_name(X, self.feature_names_, "features"), len(self.feature_map_.shift))
+        features = self._features(X)
         columns = torch.from_numpy(positions(labels, self._labels(), "The model does not know these classes").copy())
         only_unseen, seen = bool(columns.min() >= self.seen_count_), self.seen_count_
         yield torch.empty(0, len(labels))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'PARTS', 'learned', 'move_to_cpu', 'save_model', 'load_model']
 
-# %% ../../nbs/methods/model_file.ipynb #c65f6c31
+# %% ../../nbs/methods/model_file.ipynb #9b747c38
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +20,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from ..components.kernel_ridge import KernelRidge
+from ..components.linear_cca import Projection
 from ..components.preprocessing import FeatureMap
 from ..components.softmax import Softmax
 from ..components.wgan import Network
@@ -29,8 +30,11 @@ from ..workspace import atomic_write
 
 FORMAT_VERSION = 1
 
-# %% ../../nbs/methods/model_file.ipynb #0e9cb702
-PARTS = {part.__name__: part for part in (Calibration, FeatureMap, KernelRidge, Network, Softmax, SimpleNamespace)}
+# %% ../../nbs/methods/model_file.ipynb #e6efad73
+PARTS = {
+    part.__name__: part
+    for part in (Calibration, FeatureMap, KernelRidge, Network, Projection, Softmax, SimpleNamespace)
+}
 
 
 def learned(model: Any) -> dict[str, Any]:
