@@ -20,7 +20,7 @@ from .wgan import Network, Objective, new_network
 
 LOSSES = ("wasserstein", "penalty", "adversarial", "L_CLS", "L_TRA1", "L_TRA2")
 
-# %% ../../nbs/components/gan_training.ipynb #198ad6dc
+# %% ../../nbs/components/gan_training.ipynb #21e6e3f5
 @dataclass
 class Recipe:
     "Sizes and rates of one training run."
@@ -31,6 +31,7 @@ class Recipe:
     critic_steps: int
     rate: float
     dtype: torch.dtype = torch.float32
+    skip: Tensor | None = None  # the generator's, as wide as the noise and the features
 
 # %% ../../nbs/components/gan_training.ipynb #d45fb468
 class Draws:
@@ -53,7 +54,7 @@ class Draws:
             self.unseen.random_(self.classes.start, self.classes.stop, generator=self.source)
             self.unseen_noise.normal_(generator=self.source)
 
-# %% ../../nbs/components/gan_training.ipynb #e93f1fb2
+# %% ../../nbs/components/gan_training.ipynb #82684191
 class Game:
     "The generator, the critic and their data. `embeddings` and `anchors` list the seen classes first."
 
@@ -64,6 +65,7 @@ class Game:
         self.embeddings, random = embeddings.to(recipe.dtype), Random(seed, X.device)
         generator = new_network(recipe.noise, embeddings.shape[1], recipe.hidden, X.shape[1], random)
         generator.rectified = bool(X.min() >= 0 and not anchors.any())  # signed features get no output ReLU
+        generator.skip = recipe.skip
         critic = new_network(X.shape[1], embeddings.shape[1], recipe.hidden, 1, random)
         self.generator, self.critic = (
             Player(generator, recipe.rate, self.dtype),

@@ -20,7 +20,7 @@ def gaussian_kernel(queries: Tensor, known: Tensor, width: float) -> Tensor:
     squared = queries.square().sum(1, keepdim=True) + known.square().sum(1) - 2 * queries @ known.T
     return torch.exp(-squared.clamp_min(0) / (width * spread))
 
-# %% ../../nbs/components/kernel_ridge.ipynb #cb0965d5
+# %% ../../nbs/components/kernel_ridge.ipynb #f7bac138
 @dataclass
 class KernelRidge:
     "A fitted regression from embeddings to targets."
@@ -29,6 +29,11 @@ class KernelRidge:
     coefficients: Tensor
     mean: Tensor
     width: float
+    precision: Tensor  # the diagonal of the regularised kernel's inverse
+
+    def left_out_errors(self) -> Tensor:
+        "Each known class's target, minus what the other classes alone predict for it."
+        return self.coefficients / self.precision[:, None]
 
     def __call__(self, embeddings: Tensor) -> Tensor:
         return self.mean + gaussian_kernel(embeddings, self.known, self.width) @ self.coefficients
@@ -36,7 +41,8 @@ class KernelRidge:
 
 def fit_kernel_ridge(known: Tensor, targets: Tensor, width: float, ridge: float) -> KernelRidge:
     "Regress `targets` on the embeddings `known`."
-    kernel = gaussian_kernel(known, known, width).double()
+    kernel = gaussian_kernel(known.double(), known.double(), width)
     kernel.diagonal().add_(max(ridge, 1e-4) / width)
-    coefficients = torch.linalg.solve(kernel, (targets - targets.mean(0)).double())
-    return KernelRidge(known, coefficients.to(targets.dtype), targets.mean(0), width)
+    inverse = torch.cholesky_inverse(torch.linalg.cholesky(kernel))
+    coefficients = (inverse @ (targets - targets.mean(0)).double()).to(targets.dtype)
+    return KernelRidge(known, coefficients, targets.mean(0), width, inverse.diagonal().to(targets.dtype))

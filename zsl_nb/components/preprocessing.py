@@ -36,7 +36,7 @@ def principal_axes(covariance: Tensor, count: int) -> Tensor:
     axes: Tensor = basis @ rotation.flip(1).float()
     return axes
 
-# %% ../../nbs/components/preprocessing.ipynb #ad45868d
+# %% ../../nbs/components/preprocessing.ipynb #f97a881f
 @dataclass
 class FeatureMap:
     "A fitted preprocessing of features."
@@ -46,6 +46,7 @@ class FeatureMap:
     scale: Tensor
     axes: Tensor | None
     length: float  # of a typical training sample
+    signed: bool  # whether any training value was negative
 
     def __call__(self, X: Array) -> Tensor:
         width = X.shape[1] if self.axes is None else self.axes.shape[1]
@@ -58,19 +59,21 @@ class FeatureMap:
     def inverse(self, mapped: Tensor) -> Tensor:
         "Back to the space of the user's features, less what the map dropped."
         x = (mapped if self.axes is None else mapped @ self.axes.T) * self.scale + self.shift
+        x = x if self.signed else x.relu()
         if self.scaling == "root":
             x = x * x.abs()
         return unit_rows(x) * self.length if self.scaling in ("root", "unit") else x
 
-# %% ../../nbs/components/preprocessing.ipynb #29e664e5
+# %% ../../nbs/components/preprocessing.ipynb #e77c34cb
 def fit_feature_map(X: Array, scaling: str, components: int, device: torch.device | str = "cpu") -> FeatureMap:
     "Fit on training features, a chunk at a time. `components=0` keeps every feature."
 
     def chunks() -> Iterator[Tensor]:
         return (to_tensor(X[rows], device) for rows in row_chunks(*X.shape))
 
+    signed = bool(X.min() < 0)
     if scaling == "adaptive":
-        scaling = "root" if X.min() >= 0 else "unit"
+        scaling = "unit" if signed else "root"
     moments = []
     for raw in chunks():
         x = _shape_rows(raw, scaling)
@@ -91,7 +94,7 @@ def fit_feature_map(X: Array, scaling: str, components: int, device: torch.devic
             x = (_shape_rows(raw, scaling) - mean).div_(scale)
             covariance.addmm_(x.T, x, alpha=1 / len(X))
         axes = principal_axes(covariance, count)
-    return FeatureMap(scaling, shift, scale, axes, float(lengths.sum()) / len(X))
+    return FeatureMap(scaling, shift, scale, axes, float(lengths.sum()) / len(X), signed)
 
 # %% ../../nbs/components/preprocessing.ipynb #1037495f
 def attribute_scale(seen: Tensor) -> Tensor:

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['SLOPE', 'Network', 'new_network', 'critic_loss', 'Objective']
 
-# %% ../../nbs/components/wgan.ipynb #9c252bae
+# %% ../../nbs/components/wgan.ipynb #7244adf4
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -19,7 +19,7 @@ from .transfer import Transfer
 
 SLOPE = 0.2
 
-# %% ../../nbs/components/wgan.ipynb #616e6785
+# %% ../../nbs/components/wgan.ipynb #5d4ecd0f
 @dataclass
 class Network:
     "A conditional network with one hidden layer."
@@ -30,23 +30,26 @@ class Network:
     w_out: Tensor  # U (hidden, outputs)
     b_out: Tensor  # u
     rectified: bool = False  # whether a ReLU follows
+    skip: Tensor | None = None  # fixed gains with which the input is added to the output
 
     def condition(self, embeddings: Tensor) -> Tensor:
         return torch.addmm(self.b_hidden, embeddings, self.w_class)
 
     def finish(self, inputs: Tensor, condition: Tensor) -> Tensor:
         outputs = torch.addmm(self.b_out, leaky_relu(torch.addmm(condition, inputs, self.w_input), SLOPE), self.w_out)
+        outputs = outputs if self.skip is None else torch.addcmul(outputs, inputs, self.skip)
         return outputs.relu() if self.rectified else outputs
 
     def __call__(self, inputs: Tensor, embeddings: Tensor) -> Tensor:
         return self.finish(inputs, self.condition(embeddings))
 
     def tensors(self) -> list[Tensor]:
+        "The trained ones."
         return [self.w_input, self.w_class, self.b_hidden, self.w_out, self.b_out]
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Network":
         "The network whose tensors are `change` of this one's."
-        return Network(*map(change, self.tensors()), rectified=self.rectified)  # type: ignore[misc, arg-type]
+        return replace(self, **{name: change(value) for name, value in vars(self).items() if isinstance(value, Tensor)})
 
 # %% ../../nbs/components/wgan.ipynb #5c8689bb
 def new_network(inputs: int, attributes: int, hidden: int, outputs: int, random: Random) -> Network:

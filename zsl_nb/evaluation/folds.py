@@ -75,15 +75,15 @@ def _capped(rows: np.ndarray, y: np.ndarray, most: int, rng: np.random.Generator
     chances = 1 / np.bincount(y[rows])[y[rows]]
     return np.sort(rng.choice(rows, most, replace=False, p=chances / chances.sum()))
 
-# %% ../../nbs/evaluation/folds.ipynb #7f3d0ebd
-def class_folds(task: Task, count: int, seed: int) -> list[Fold]:
-    "The first `count` of up to five folds. No class is hidden in two of them."
+# %% ../../nbs/evaluation/folds.ipynb #36780f7c
+def class_folds(task: Task, seed: int) -> list[Fold]:
+    "Up to five folds. Each seen class is hidden in exactly one."
     y, classes, rng = task.y.cpu().numpy(), len(task.seen), np.random.default_rng(seed)
     if classes < 4:
         return []
     shuffled = rng.permutation(classes)
     folds = []
-    for hidden in np.array_split(shuffled, min(5, classes // 2))[:count]:
+    for hidden in np.array_split(shuffled, min(5, classes // 2)):
         splits = split_classes(y, hidden, rng)
         held_out = np.concatenate([_capped(rows, y, 3000, rng) for rows in (splits.test_seen, splits.test_unseen)])
         order = np.concatenate([np.setdiff1d(shuffled, hidden), np.sort(hidden)])

@@ -30,7 +30,7 @@ def class_prototypes(layers: Sequence[Tensor], embeddings: Tensor, seen: int) ->
     hidden = run_layers(layers[:4], embeddings * embeddings.shape[1] ** 0.5)
     return run_layers(layers[4:], class_normalise(class_normalise(hidden, seen).relu(), seen))
 
-# %% ../../nbs/methods/cnzsl.ipynb #9dcfe443
+# %% ../../nbs/methods/cnzsl.ipynb #bb450c57
 class CNZSL(SharedSpace):
     "Class-normalised prototypes."
 
@@ -39,8 +39,8 @@ class CNZSL(SharedSpace):
     hidden: Count = 512
     learning_rate: Positive = 1e-3
     batch_size: Count = 512
-    folds: Count = 1
-    grid = {"sharpness": [5.0, 12.0, 25.0], "epochs": [2, 4, 6, 10, 15, 20]}
+    folds: Count = 2
+    grid = {"sharpness": [5.0, 12.0, 25.0], "epochs": [2, 3, 4, 6, 10, 15]}
     stopping = "epochs"
 
     def learn(self, task: Task) -> Iterator[int]:

@@ -24,14 +24,14 @@ def attribute_log_posterior(present: Tensor, signatures: Tensor, prior: Tensor) 
     "(samples, classes), from each attribute's probability of being `present` and the classes' binary `signatures`."
     return (present / prior).log() @ signatures.T + ((1 - present) / (1 - prior)).log() @ (1 - signatures).T
 
-# %% ../../nbs/methods/dap.ipynb #606cddff
+# %% ../../nbs/methods/dap.ipynb #31e6307a
 def check_attributes(embeddings: Tensor, method: str) -> None:
     negative = (embeddings < 0).float().mean().item()
     two_valued = torch.allclose(embeddings.abs(), embeddings.abs()[:, :1])
     if negative > 0.02 and not two_valued:
         raise ValueError(
-            f"{method} needs attributes, which are yes/no values or strengths from 0. These embeddings are not "
-            f"attributes: {negative:.0%} of their values are negative, as in word or sentence vectors. Use another method."
+            f"{method} needs attributes, which are yes/no values or strengths. These embeddings are not attributes: "
+            f"{negative:.0%} of their values are negative, as in word or sentence vectors. Use another method."
         )
 
 # %% ../../nbs/methods/dap.ipynb #04087952

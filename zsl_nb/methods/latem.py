@@ -11,11 +11,12 @@ from torch import Tensor
 from .settings import Count, Searched
 from .sje import SJE, violations
 
-# %% ../../nbs/methods/latem.ipynb #19f35c96
+# %% ../../nbs/methods/latem.ipynb #772b929a
 class LatEm(SJE):
     "Latent embeddings."
 
     maps: Count | Searched = "auto"
+    folds: Count = 2
     grid = dict(SJE.grid) | {"learning_rate": [1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0], "maps": [4, 2]}
 
     def loss(self, scores: Tensor, y: Tensor) -> Tensor:

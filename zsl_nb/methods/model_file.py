@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'PARTS', 'learned', 'move_to_cpu', 'save_model', 'load_model']
 
-# %% ../../nbs/methods/model_file.ipynb #9b747c38
+# %% ../../nbs/methods/model_file.ipynb #0ba19cb5
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -22,6 +22,7 @@ from torch import Tensor
 from ..components.kernel_ridge import KernelRidge
 from ..components.linear_cca import Projection
 from ..components.preprocessing import FeatureMap
+from ..components.prototypes import Prototypes
 from ..components.softmax import Softmax
 from ..components.wgan import Network
 from ..evaluation.calibration import Calibration
@@ -30,10 +31,10 @@ from ..workspace import atomic_write
 
 FORMAT_VERSION = 1
 
-# %% ../../nbs/methods/model_file.ipynb #e6efad73
+# %% ../../nbs/methods/model_file.ipynb #7b3ac330
 PARTS = {
     part.__name__: part
-    for part in (Calibration, FeatureMap, KernelRidge, Network, Projection, Softmax, SimpleNamespace)
+    for part in (Calibration, FeatureMap, KernelRidge, Network, Projection, Prototypes, Softmax, SimpleNamespace)
 }
 
 

@@ -23,7 +23,7 @@ def violations(scores: Tensor, y: Tensor) -> Tensor:
     "By how much each class comes within a margin of 1 of the right one, or 0."
     return (1 + scores - scores.gather(1, y[:, None])).relu().scatter(1, y[:, None], 0.0)
 
-# %% ../../nbs/methods/sje.ipynb #534b22d6
+# %% ../../nbs/methods/sje.ipynb #e1bbdada
 class SJE(Estimator):
     "Structured joint embedding."
 
@@ -31,11 +31,11 @@ class SJE(Estimator):
     epochs: Count | Searched = "auto"
     shrinkage: Weight | Searched = "auto"  # of the whitening
     batch_size: Count = 128
-    folds: Count = 2
+    folds: Count = 3
     grid = {
         "learning_rate": [0.3, 1.0, 3.0, 10.0, 30.0],
         "shrinkage": [0.3, 3.0, 30.0],
-        "epochs": [1, 2, 3, 5, 8, 12, 16],
+        "epochs": [1, 2, 4, 8, 12, 16, 24],
     }
     stopping = "epochs"
 
