@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['METHODS']
 
-# %% ../nbs/package.ipynb #703f352e
+# %% ../nbs/package.ipynb #e74b4f5f
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
 
 METHODS = {
     "TFGNSCS": "tfgnscs",
@@ -36,14 +38,58 @@ _HOMES = {name: f"methods.{module}" for name, module in METHODS.items()} | {
     "make_method": "methods.settings",
     "load_model": "methods.model_file",
     "tune": "methods.tuning",
+    "read_dataset": "data.own_dataset",
+    "ImageEncoder": "data.image_encoders",
+    "write_example": "data.example",
+    "write_xlsa17": "data.xlsa17_writing",
+    "label_files": "runs.labelling",
+    "write_labels": "runs.labelling",
+    "add_described_classes": "runs.labelling",
 }
 
-# %% ../nbs/package.ipynb #629ee911
+# %% ../nbs/package.ipynb #d781df7d
+if TYPE_CHECKING:
+    from zsl_nb import explore as explore
+    from zsl_nb.components.transfer import Diverged as Diverged
+    from zsl_nb.data.dataset import Dataset as Dataset
+    from zsl_nb.data.example import write_example as write_example
+    from zsl_nb.data.image_encoders import ImageEncoder as ImageEncoder
+    from zsl_nb.data.loading import load as load
+    from zsl_nb.data.own_dataset import read_dataset as read_dataset
+    from zsl_nb.data.splits import Splits as Splits
+    from zsl_nb.data.xlsa17_writing import write_xlsa17 as write_xlsa17
+    from zsl_nb.evaluation.report import Report as Report
+    from zsl_nb.evaluation.report import evaluate as evaluate
+    from zsl_nb.evaluation.report import score as score
+    from zsl_nb.methods.auto import Auto as Auto
+    from zsl_nb.methods.base import Estimator as Estimator
+    from zsl_nb.methods.cca import CCA as CCA
+    from zsl_nb.methods.cnzsl import CNZSL as CNZSL
+    from zsl_nb.methods.dap import DAP as DAP
+    from zsl_nb.methods.dcca import DCCA as DCCA
+    from zsl_nb.methods.eszsl import ESZSL as ESZSL
+    from zsl_nb.methods.iap import IAP as IAP
+    from zsl_nb.methods.kernel_prototypes import KernelPrototypes as KernelPrototypes
+    from zsl_nb.methods.latem import LatEm as LatEm
+    from zsl_nb.methods.linear_map import LinearMap as LinearMap
+    from zsl_nb.methods.model_file import load_model as load_model
+    from zsl_nb.methods.settings import make_method as make_method
+    from zsl_nb.methods.sje import SJE as SJE
+    from zsl_nb.methods.tfgnscs import FCLSWGAN as FCLSWGAN
+    from zsl_nb.methods.tfgnscs import TFGNSCS as TFGNSCS
+    from zsl_nb.methods.tuning import tune as tune
+    from zsl_nb.runs.labelling import add_described_classes as add_described_classes
+    from zsl_nb.runs.labelling import label_files as label_files
+    from zsl_nb.runs.labelling import write_labels as write_labels
+
+# %% ../nbs/package.ipynb #14eb162b
 def __getattr__(name: str) -> Any:
+    if name == "explore":
+        return import_module("zsl_nb.explore")
     if name not in _HOMES:
         raise AttributeError(f"module 'zsl_nb' has no attribute {name!r}")
     return getattr(import_module(f"zsl_nb.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted(_HOMES)
+    return sorted([*_HOMES, "explore"])
