@@ -1,0 +1,183 @@
+"""Clicks in real JupyterLab, and what they change."""
+
+import os
+import re
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import pytest
+from lab_driver import CHROMIUM, Notebook, browser_page, lab_server
+from playwright.sync_api import expect
+
+from zsl_nb.figures.confusion import class_order, worst_pairs
+
+pytestmark = [
+    pytest.mark.browser,
+    pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs chromium on PATH"),
+]
+MARKUP = "<b>$x$</b><img src=x>"
+SETUP = f"""
+import numpy as np, zsl_nb as zsl
+hangul = zsl.load("hangul")
+names = {{hangul.unseen_classes[0]: {MARKUP!r}}}
+y = np.array([names.get(label, label) for label in hangul.y])
+classes = hangul.classes.rename(index=names)
+data = zsl.Dataset(hangul.X, y, classes, splits=hangul.splits, image_shape=hangul.image_shape)
+report = zsl.evaluate(zsl.KernelPrototypes(shrinkage=1, width=2, ridge=0.1, folds=1), data, progress=False)
+"""
+LIVE = """
+import pathlib, time
+class Patient(zsl.KernelPrototypes):
+    def learn(self, task):
+        task.report(2, 2, {"patience": 1.0})
+        while not pathlib.Path("go on").exists():
+            time.sleep(0.05)
+        super().learn(task)
+fitted = zsl.explore.training(Patient(shrinkage=1, width=2, ridge=0.1, calibrate=False), data)
+"""
+CELLS = {
+    "setup": SETUP,
+    "graph": "graph = zsl.explore.graph(report)\ngraph",
+    "confusion": "zsl.explore.confusion(report)",
+    "tradeoff": "zsl.explore.tradeoff(report)",
+    "followers": "print(len(graph.selection.followers))",
+    "clear": "graph.select()",
+    "break": "graph.edges_of = lambda *arguments: {}['<i>no edges</i>']",
+    "live": LIVE,
+}
+
+
+@pytest.fixture(scope="module")
+def report():
+    exec(SETUP, names := {})
+    return names["report"]
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    assert CHROMIUM, "CI must have chromium on PATH"
+    with lab_server(tmp_path_factory.mktemp("lab")) as record:
+        yield record
+
+
+@pytest.fixture(scope="module")
+def notebook(server):
+    with browser_page() as page:
+        opened = Notebook(page, server, CELLS.values())
+        run(opened, "setup")
+        yield opened
+
+
+def run(notebook, cell):
+    return notebook.run(list(CELLS).index(cell))
+
+
+def fresh(notebook, cell):
+    "A new explorer with nothing selected, and its plot and details."
+    run(notebook, "graph")
+    run(notebook, "clear")
+    output = run(notebook, cell)
+    return output, output.locator(".zsl-plot").last, output.locator(".zsl-details")
+
+
+def test_lab_opens_the_tour_on_loopback_behind_a_token(server):
+    assert server["hostname"] == "localhost" and len(server["token"]) >= 32
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with pytest.raises(urllib.error.HTTPError, match="403"):
+        opener.open(f"{server['url']}api/contents")
+    with opener.open(f"{server['url']}?token={server['token']}") as page:
+        assert "/lab/tree/nbs/guide/tour.ipynb" in page.url
+
+
+def test_graph_click_edges_and_search(notebook, report):
+    output, plot, details = fresh(notebook, "graph")
+    labels, label = report.data.class_names.tolist(), report.data.unseen_classes[5]
+    notebook.click(plot, labels.index(label))
+    expect(details.locator("h3").first).to_have_text(label)
+    expect(details).to_contain_text(f"Accuracy {report.per_class()[label]:.0f}%")
+    expect(plot).not_to_contain_text("negative weight")
+
+    output.get_by_label("Edges").select_option(index=3)
+    expect(details).to_contain_text("Borrows from")
+    expect(plot).to_contain_text("negative weight")
+
+    output.get_by_placeholder("Search").fill("<img")
+    expect(details.locator("h3").first).to_have_text(MARKUP)
+    expect(plot.locator(".textpoint").first).to_have_text(MARKUP)
+    expect(output.locator("img, b")).to_have_count(0)
+
+
+def test_confusion_click_shows_samples_and_moves_the_graph(notebook, report):
+    output, plot, details = fresh(notebook, "confusion")
+    output.get_by_label("Task").select_option(index=1)
+    expect(plot.locator(".ytick text")).to_have_count(40)
+    label, predicted, count, _ = worst_pairs(report, zsl=True).iloc[0]
+    order = class_order(report, zsl=True).tolist()
+    notebook.click(plot, order.index(label) * len(order) + order.index(predicted))
+    expect(details.locator("h3").first).to_have_text(f"{label} taken for {predicted}")
+    expect(details.locator("section").first).to_contain_text(f"{count} of")
+    expect(details.locator("section").first.locator("img")).to_have_count(min(count, 18))
+    graph = notebook.output(1)
+    graph.scroll_into_view_if_needed()
+    expect(graph.locator(".zsl-details h3").last).to_have_text(f"{label} (A) against {predicted} (B)")
+    expect(graph.locator(".textpoint").first).to_have_text(label)
+
+
+def test_zooming_names_every_class_in_view(notebook, report):
+    _, plot, _ = fresh(notebook, "confusion")
+    order, mouse = class_order(report).tolist(), notebook.page.mouse
+    start, end = (notebook.aim(plot, place * (len(order) + 1)) for place in (20, 40))
+    names = plot.locator(".ytick text").filter(has_text=re.compile("^(" + "|".join(order[25:35]) + ")$"))
+    assert names.count() < 3
+    mouse.move(*start)
+    mouse.down()
+    mouse.move(*end, steps=3)
+    mouse.up()
+    expect(names).to_have_count(10)
+    notebook.page.wait_for_timeout(400)  # or the drag counts as a first click
+    mouse.dblclick(start[0] + 300, start[1], delay=30)
+    expect(plot.locator(".ytick text").first).to_have_text(order[0])
+
+
+def test_tradeoff_slider_moves_figures_and_matrix(notebook, report):
+    output, matrix, _ = fresh(notebook, "tradeoff")
+    readout, curve = output.locator(".zsl-readout"), output.locator(".zsl-plot").first
+    expect(readout).to_contain_text(f"chosen on validation{report.unseen:.1f}{report.seen:.1f}{report.H:.1f}")
+    expect(matrix.locator(".nsewdrag")).to_be_attached()
+    before = matrix.locator(".shapelayer").last.inner_html()
+
+    output.locator(".noUi-base").click(position={"x": 200, "y": 2})
+    expect(readout).to_contain_text("not a result to report")
+    moved = report.at(float(output.locator(".widget-readout").inner_text().replace("−", "-")))
+    expect(readout).to_contain_text(f"at this offset{moved.unseen:.1f}{moved.seen:.1f}{moved.H:.1f}")
+    expect(curve).to_contain_text("read off the test set")
+    shapes = "([plot, before]) => [...plot.querySelectorAll('.shapelayer')].at(-1).innerHTML !== before"
+    notebook.page.wait_for_function(shapes, arg=[matrix.element_handle(), before])
+
+    notebook.click(curve, 0)  # the star
+    expect(readout).not_to_contain_text("at this offset")
+
+
+def test_an_explorer_that_left_the_page_stops_following(notebook):
+    for _ in range(2):
+        expect(run(notebook, "graph").locator(".nsewdrag")).to_be_attached()
+    shown = notebook.page.locator(".zsl-details").count()
+    expect(run(notebook, "followers").locator("pre")).to_have_text(str(shown))
+
+
+def test_an_error_in_a_callback_is_shown(notebook):
+    output, plot, _ = fresh(notebook, "graph")
+    run(notebook, "break")
+    notebook.click(plot, 7)
+    expect(output.get_by_role("alert")).to_have_text("KeyError: '<i>no edges</i>'")
+
+
+def test_losses_are_drawn_while_the_fit_runs(notebook, server):
+    output = notebook.start(list(CELLS).index("live"))
+    try:
+        expect(output.locator(".zsl-plot")).to_contain_text("patience")
+        expect(output).to_contain_text("Training: step 2 of 2")
+    finally:
+        Path(server["root_dir"], "go on").touch()
+    expect(output).to_contain_text("Fitted in")
