@@ -31,7 +31,9 @@ def copy_notebooks(root):
 def export(root):
     for module in (root / "zsl_nb").rglob("*.py"):  # nbdev leaves the module of a deleted notebook behind
         module.unlink()
-    subprocess.run([shutil.which("nbdev-export", path=Path(sys.executable).parent) or "nbdev-export"], cwd=root, check=True)
+    subprocess.run(
+        [shutil.which("nbdev-export", path=Path(sys.executable).parent) or "nbdev-export"], cwd=root, check=True
+    )
     copy_notebooks(root)
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['METHODS']
 
-# %% ../nbs/package.ipynb #e74b4f5f
+# %% ../nbs/package.ipynb #dbbed564
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ METHODS = {
     "IAP": "iap",
     "LinearMap": "linear_map",
     "KernelPrototypes": "kernel_prototypes",
+    "DeepPrototypes": "deep_prototypes",
     "CNZSL": "cnzsl",
     "Auto": "auto",
 }
@@ -47,7 +48,7 @@ _HOMES = {name: f"methods.{module}" for name, module in METHODS.items()} | {
     "add_described_classes": "runs.labelling",
 }
 
-# %% ../nbs/package.ipynb #d781df7d
+# %% ../nbs/package.ipynb #8650b120
 if TYPE_CHECKING:
     from zsl_nb import explore as explore
     from zsl_nb.components.transfer import Diverged as Diverged
@@ -67,6 +68,7 @@ if TYPE_CHECKING:
     from zsl_nb.methods.cnzsl import CNZSL as CNZSL
     from zsl_nb.methods.dap import DAP as DAP
     from zsl_nb.methods.dcca import DCCA as DCCA
+    from zsl_nb.methods.deep_prototypes import DeepPrototypes as DeepPrototypes
     from zsl_nb.methods.eszsl import ESZSL as ESZSL
     from zsl_nb.methods.iap import IAP as IAP
     from zsl_nb.methods.kernel_prototypes import KernelPrototypes as KernelPrototypes
@@ -82,7 +84,7 @@ if TYPE_CHECKING:
     from zsl_nb.runs.labelling import label_files as label_files
     from zsl_nb.runs.labelling import write_labels as write_labels
 
-# %% ../nbs/package.ipynb #14eb162b
+# %% ../nbs/package.ipynb #ba937a15
 def __getattr__(name: str) -> Any:
     if name == "explore":
         return import_module("zsl_nb.explore")
@@ -93,3 +95,6 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return sorted([*_HOMES, "explore"])
+
+
+globals()["__all__"] = list(_HOMES)  # nbdev writes an __all__ that knows nothing of the lazy names

@@ -5,7 +5,9 @@
 # %% auto #0
 __all__ = ['pick_device', 'pick_dtype', 'Random', 'to_tensor']
 
-# %% ../../nbs/components/device.ipynb #347af435
+# %% ../../nbs/components/device.ipynb #4bbd0b9b
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -36,7 +38,7 @@ def pick_dtype(precision: str, device: torch.device) -> torch.dtype:
         native = any(torch.cpu.get_capabilities().get(flag) for flag in ("avx512_bf16", "amx_bf16"))
     return torch.bfloat16 if native else torch.float32
 
-# %% ../../nbs/components/device.ipynb #ecd592db
+# %% ../../nbs/components/device.ipynb #6ca76806
 class Random:
     "A private, seeded source of tensors on `device`."
 
@@ -48,6 +50,11 @@ class Random:
 
     def integers(self, high: int, *shape: int) -> Tensor:
         return torch.randint(high, shape, generator=self.generator).to(self.device)
+
+    def noise(self, width: int, spread: float) -> Callable[[int], Tensor]:
+        "A function that gives n rows of Gaussian noise. It picks them from a bank, which is faster than drawing them."
+        bank = spread * self.normal(4096 if spread else 1, width)
+        return lambda n: bank[self.integers(len(bank), n)]
 
     def batches(self, count: int, size: int) -> tuple[Tensor, ...]:
         "The numbers below `count`, shuffled, in batches of nearly equal size, so that none is a small remainder."

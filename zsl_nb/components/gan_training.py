@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['LOSSES', 'Recipe', 'Draws', 'Game', 'train_generator']
 
-# %% ../../nbs/components/gan_training.ipynb #e01f9bee
+# %% ../../nbs/components/gan_training.ipynb #5e0060a7
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from .checkpoint import Checkpoint
 from .critic_gradient import critic_gradient
 from .device import Random
 from .stepping import Player, Replayed
@@ -54,7 +55,7 @@ class Draws:
             self.unseen.random_(self.classes.start, self.classes.stop, generator=self.source)
             self.unseen_noise.normal_(generator=self.source)
 
-# %% ../../nbs/components/gan_training.ipynb #82684191
+# %% ../../nbs/components/gan_training.ipynb #fd698d0c
 class Game:
     "The generator, the critic and their data. `embeddings` and `anchors` list the seen classes first."
 
@@ -84,7 +85,7 @@ class Game:
             condition = network.condition(self.embeddings)[flat]
         else:
             condition = network.condition(self.embeddings[flat])
-        return network.finish(noise.flatten(0, 1).to(self.dtype), condition).unflatten(0, y.shape)
+        return network.finish(noise.flatten(0, 1).to(self.dtype), condition).view(*y.shape, -1)
 
     def train_critic(self) -> None:
         draws, objective, critic = self.draws, self.objective, self.critic
@@ -140,16 +141,22 @@ def _check_losses(losses: dict[str, float], step: int, bound: float, objective: 
                 cause = "Lower learning_rate or eta, or scale the features."
             raise Diverged(f"Training diverged by update {step}: the {name} loss is {value:.3g}. {cause}")
 
-# %% ../../nbs/components/gan_training.ipynb #e705aa2d
+# %% ../../nbs/components/gan_training.ipynb #a0f80938
 def train_generator(
-    game: Game, steps: int, averaging: float = 0.0, report: Callable[[int, dict[str, float]], None] | None = None
+    game: Game,
+    steps: int,
+    averaging: float = 0.0,
+    report: Callable[[int, dict[str, float]], None] | None = None,
+    checkpoint: Checkpoint | None = None,
 ) -> tuple[Network, Tensor]:
     "Run `steps` updates. Return the generator, as a moving average with decay `averaging`, and each update's losses."
-    update, history = Replayed(game.update, game.X.device), game.X.new_empty(steps, len(LOSSES))
+    update, history = Replayed(game.update, game.X.device), game.X.new_zeros(steps, len(LOSSES))
     bound = 1e3 * max(1.0, game.X[:1000].norm(dim=1).mean().item())
     current = game.generator.network
     average = current.map(torch.clone) if averaging else current
-    for step in range(1, steps + 1):
+    state = [history, *(average.tensors() if averaging else []), *game.generator.state(), *game.critic.state()]
+    done = checkpoint.restore(state, game.draws.source) if checkpoint else 0
+    for step in range(done + 1, steps + 1):
         game.draws.refresh()
         update()
         history[step - 1] = game.losses
@@ -158,6 +165,8 @@ def train_generator(
         if step % 10 == 0 or step == steps:
             losses = dict(zip(LOSSES, game.losses.tolist(), strict=True))
             _check_losses(losses, step, bound, game.objective)
+            if checkpoint:
+                checkpoint.save_if_due(step, state, game.draws.source)
             if report:
                 report(step, losses)
     return average.map(torch.Tensor.detach), history

@@ -13,16 +13,16 @@ from torch import Tensor
 
 from .statistics import ClassStatistics, Spectrum
 
-# %% ../../nbs/components/linear_cca.ipynb #719e2e30
+# %% ../../nbs/components/linear_cca.ipynb #9b3ebb29
 @dataclass
 class Projection:
-    "One view's map into the shared space."
+    "Centre, then multiply by a matrix of directions or by one number."
 
     mean: Tensor
     directions: Tensor
 
     def __call__(self, x: Tensor) -> Tensor:
-        return (x - self.mean) @ self.directions
+        return (x - self.mean) @ self.directions if self.directions.ndim else (x - self.mean) * self.directions
 
 
 class LinearCCA:

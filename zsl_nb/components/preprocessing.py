@@ -15,10 +15,10 @@ from torch import Tensor
 from .device import Random, to_tensor
 from ..data.inputs import Array, row_chunks
 
-# %% ../../nbs/components/preprocessing.ipynb #b38fb699
+# %% ../../nbs/components/preprocessing.ipynb #41191476
 def unit_rows(x: Tensor) -> Tensor:
     "Rows scaled to unit length. A row of zeros stays as it is."
-    return x / x.norm(dim=-1, keepdim=True).clamp_min(1e-30)
+    return x.div(x.norm(dim=-1, keepdim=True).clamp_min(1e-30))
 
 
 def _shape_rows(x: Tensor, scaling: str) -> Tensor:

@@ -13,17 +13,26 @@ from torch import Tensor
 
 from .wgan import Network
 
-# %% ../../nbs/components/stepping.ipynb #279b4d7a
+# %% ../../nbs/components/stepping.ipynb #30803b99
 class Player:
     "A network being trained: float32 weights, their working copy, and Adam."
 
     def __init__(self, network: Network, rate: float, dtype: torch.dtype) -> None:
         self.network, self.working = network, network.map(lambda tensor: tensor.detach().to(dtype))
         self.rounded = dtype != network.w_out.dtype
-        for tensor in network.tensors():
-            tensor.grad = torch.zeros_like(tensor)
         capturable = network.w_out.is_cuda
         self.optimiser = torch.optim.Adam(network.tensors(), rate, (0.5, 0.999), fused=True, capturable=capturable)
+        for tensor in network.tensors():  # Adam would make its state at the first step; a checkpoint needs it before
+            tensor.grad, moments = (
+                torch.zeros_like(tensor),
+                {k: torch.zeros_like(tensor) for k in ("exp_avg", "exp_avg_sq")},
+            )
+            self.optimiser.state[tensor] = {"step": tensor.new_zeros(())} | moments
+
+    def state(self) -> list[Tensor]:
+        "Every tensor that a step changes."
+        adam = [value for state in self.optimiser.state.values() for value in state.values()]
+        return self.network.tensors() + adam + (self.working.tensors() if self.rounded else [])
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor]) -> None:

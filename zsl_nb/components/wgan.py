@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['SLOPE', 'Network', 'new_network', 'critic_loss', 'Objective']
 
-# %% ../../nbs/components/wgan.ipynb #7244adf4
+# %% ../../nbs/components/wgan.ipynb #b88b2385
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -19,7 +20,7 @@ from .transfer import Transfer
 
 SLOPE = 0.2
 
-# %% ../../nbs/components/wgan.ipynb #5d4ecd0f
+# %% ../../nbs/components/wgan.ipynb #87b9542f
 @dataclass
 class Network:
     "A conditional network with one hidden layer."
@@ -49,7 +50,10 @@ class Network:
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Network":
         "The network whose tensors are `change` of this one's."
-        return replace(self, **{name: change(value) for name, value in vars(self).items() if isinstance(value, Tensor)})
+        changed: dict[str, Any] = {
+            name: change(value) for name, value in vars(self).items() if isinstance(value, Tensor)
+        }
+        return replace(self, **changed)
 
 # %% ../../nbs/components/wgan.ipynb #5c8689bb
 def new_network(inputs: int, attributes: int, hidden: int, outputs: int, random: Random) -> Network:

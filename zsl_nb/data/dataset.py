@@ -26,7 +26,7 @@ def _own_splits(y: Array, hold_out: Any, seed: int) -> Splits:
     positions(held_out, sampled, "These classes cannot be held out, since they have no samples")
     return split_classes(y, held_out, rng)
 
-# %% ../../nbs/data/dataset.ipynb #9149eb93
+# %% ../../nbs/data/dataset.ipynb #f5faaae8
 class Dataset:
     """Samples `X` with labels `y`, and an embedding for every class, seen or unseen.
 
@@ -77,9 +77,13 @@ class Dataset:
         "The arguments of `fit`. No test sample is among them."
         return self.X[self.splits.train], self.y[self.splits.train], self.classes
 
+    def replace(self, **changes: Any) -> "Dataset":
+        "A dataset with some of the constructor's arguments changed."
+        return Dataset(**vars(self) | changes)
+
     def resplit(self, hold_out: Any = None, seed: int = 0) -> "Dataset":
         "The same samples with other classes held out."
-        return Dataset(**(vars(self) | {"splits": None}), hold_out=hold_out, seed=seed)
+        return self.replace(splits=None, hold_out=hold_out, seed=seed)
 
     def fingerprint(self) -> str:
         "A hash of everything that a result depends on."

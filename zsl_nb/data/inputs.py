@@ -35,7 +35,7 @@ def with_nearest(wrong: Iterable[Any], known: Iterable[Any], most: int = 8) -> s
     ]
     return ", ".join(shown) + (f" and {len(wrong) - most} more" if len(wrong) > most else "")
 
-# %% ../../nbs/data/inputs.ipynb #56bc3046
+# %% ../../nbs/data/inputs.ipynb #43ec909a
 def row_chunks(rows: int, width: int, cells: int = 2**23) -> Iterator[slice]:
     "Slices that cover `rows` rows, about `cells` numbers at a time."
     step = max(1, cells // max(width, 1))
@@ -48,7 +48,7 @@ def _numbers(values: Any, what: str) -> Array:
     if hasattr(values, "toarray"):  # a sparse matrix
         values = values.toarray()
     try:
-        array = np.asanyarray(values)
+        array: Array = np.asanyarray(values)
         if array.dtype.kind in "cmM":
             raise TypeError(f"got {array.dtype}")
         return array if array.dtype.kind in "fiub" else array.astype(np.float64)
@@ -92,10 +92,11 @@ def as_labels(labels: Any, what: str = "Labels") -> Array:
         return array.astype(np.int64)
     raise ValueError(f"{what} must be all integers or all strings; got {listing(dict.fromkeys(array.tolist()))}.")
 
-# %% ../../nbs/data/inputs.ipynb #591d5169
+# %% ../../nbs/data/inputs.ipynb #470e1245
 def as_classes(classes: Any) -> pd.DataFrame:
     "Class embeddings as a float32 table, indexed and sorted by label, with one column per attribute."
     columns = None
+    values: Any
     if (
         isinstance(classes, Mapping)
         and classes
@@ -118,7 +119,7 @@ def as_classes(classes: Any) -> pd.DataFrame:
         (~embeddings.any(axis=1), "An all-zero embedding describes nothing"),
     ):
         if faulty.any():
-            raise ValueError(f"{fault}: {listing(index[faulty])}.")
+            raise ValueError(f"{fault}: {listing(index[np.flatnonzero(faulty)])}.")
     return pd.DataFrame(embeddings, index=index, columns=columns).sort_index()
 
 # %% ../../nbs/data/inputs.ipynb #5d48d70d

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['read_xlsa17']
 
-# %% ../../nbs/data/xlsa17.ipynb #94e06365
-import re
+# %% ../../nbs/data/xlsa17.ipynb #1b80e6fd
 import zlib
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from scipy.io.matlab import MatReadError
 from .dataset import Dataset
 from .inputs import Array, as_labels, listing
 from .splits import Splits
+from .tables import read_list
 
 # %% ../../nbs/data/xlsa17.ipynb #fe05bb3a
 _UNREADABLE = (MatReadError, OSError, ValueError, TypeError, IndexError, NotImplementedError, zlib.error)
@@ -56,20 +56,13 @@ def _choose(folder: Path, suffix: str, wanted: str | None, usual: str, argument:
         )
     return files[name]
 
-# %% ../../nbs/data/xlsa17.ipynb #f312b811
+# %% ../../nbs/data/xlsa17.ipynb #3885a242
 def _strings(cells: Array) -> list[str]:
     return [str(np.ravel(cell)[0]).strip() for cell in cells.ravel()]
 
 
 def _listed_names(path: Path) -> list[str]:
-    "The lines of a list of names, without the numbers that count them."
-    if not path.is_file():
-        return []
-    lines = [
-        line.strip() for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines() if line.strip()
-    ]
-    numbered = [re.fullmatch(rf"{number}\s+(.+)", line) for number, line in enumerate(lines, 1)]
-    return [match[1] for match in numbered if match] if all(numbered) else lines
+    return read_list(path) if path.is_file() else []
 
 
 def _class_table(folder: Path, content: dict[str, Any], count: int) -> pd.DataFrame:

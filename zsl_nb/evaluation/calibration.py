@@ -79,7 +79,7 @@ class Calibration:
     def apply(self, fold: FoldScores) -> FoldScores:
         return FoldScores(self(fold.scores, fold.seen_count), self.zsl_scale * fold.zsl_scores, fold.y)
 
-# %% ../../nbs/evaluation/calibration.ipynb #f142f26b
+# %% ../../nbs/evaluation/calibration.ipynb #26df9fd5
 def fit_logit_weights(
     terms: Sequence[Tensor], labels: Sequence[Tensor], weights: Sequence[Tensor], free: int
 ) -> Tensor:
@@ -87,7 +87,8 @@ def fit_logit_weights(
 
     Terms are (samples, classes, coefficients). All but the last `free` coefficients stay positive.
     """
-    spread = torch.stack([term.std(1).mean(0) for term in terms]).mean(0).clamp_min(1e-20)
+    spread = torch.stack([term.std(1).mean(0) for term in terms]).mean(0)
+    spread = torch.where(spread > 1e-6 * terms[0].abs().amax((0, 1)) + 1e-12, spread, 1)  # a constant term says nothing
     smoothing = 1 / (1 + sum(map(len, labels)))
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Value', 'Task', 'Fold', 'class_folds']
 
-# %% ../../nbs/evaluation/folds.ipynb #3a7e27e4
+# %% ../../nbs/evaluation/folds.ipynb #05812e81
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from ..data.splits import split_classes
 
 Value = TypeVar("Value")
 
-# %% ../../nbs/evaluation/folds.ipynb #0faee419
+# %% ../../nbs/evaluation/folds.ipynb #d4731091
 def _silent(step: int, total: int, losses: dict[str, float]) -> None:
     "The progress callback of a task that nobody watches."
 
@@ -35,6 +36,7 @@ class Task:
     rows: Tensor | None = None  # the part of the pool that is this task's
     report: Callable[[int, int, dict[str, float]], None] = _silent  # call with the step, the total and the losses
     memory: dict[Hashable, Any] = field(default_factory=dict)
+    checkpoints: Path | None = None  # a folder in which a long fit may keep its progress
 
     @property
     def X(self) -> Tensor:

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['Member', 'Scaling', 'Estimator']
 
-# %% ../../nbs/methods/base.ipynb #b1c81afd
+# %% ../../nbs/methods/base.ipynb #ef0609e9
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, ClassVar, Literal, Self, TypeAlias, TypeVar
 
@@ -32,7 +33,7 @@ from .settings import Count, Whole
 Member = TypeVar("Member", bound="Estimator")
 Scaling: TypeAlias = Literal["adaptive", "root", "unit", "minmax", "standard", "none"]
 
-# %% ../../nbs/methods/base.ipynb #6c3e18a0
+# %% ../../nbs/methods/base.ipynb #9b9aeac7
 class Estimator(Model):
     "Base class of all methods. Define `learn` and `compatibility`."
 
@@ -48,10 +49,18 @@ class Estimator(Model):
         "Learn from `task` under `self.settings_`, into attributes whose names end in an underscore."
         raise NotImplementedError(f"{type(self).__name__} must define learn(task).")
 
-    def fit(self, X: Any, y: Any = None, classes: Any = None, progress: bool | Watcher = True) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        classes: Any = None,
+        progress: bool | Watcher = True,
+        checkpoints: str | Path | None = None,
+    ) -> Self:
         """Learn from samples `X` with labels `y`. Those of `classes` that are absent from `y` are the unseen ones.
 
         `fit(dataset)` learns from every sample of a Dataset, for a model to put to use. To measure one, use `evaluate`.
+        Given a `checkpoints` folder, a generator's interrupted training goes on from its last minute.
         """
         encoders = X.encoders if isinstance(X, Dataset) else {}
         if isinstance(X, Dataset) and y is None and classes is None:
@@ -65,6 +74,7 @@ class Estimator(Model):
             model.calibration_ = fit_calibration(scores) if scores and model.settings_.calibrate else Calibration()
             model.validation_ = summarise([model.calibration_.apply(fold) for fold in scores]) if scores else None
             task.report = lambda *report: watch(Progress("training", *report))
+            task.checkpoints = None if checkpoints is None else Path(checkpoints)
             model.train(task)
         model.encoders_ = dict(encoders)
         for name in learned(self):

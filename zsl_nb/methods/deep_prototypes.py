@@ -19,15 +19,15 @@ from .kernel_prototypes import KernelPrototypes
 from .minibatch import train_epochs
 from .settings import Count
 
-# %% ../../nbs/methods/deep_prototypes.ipynb #c8d348b1
+# %% ../../nbs/methods/deep_prototypes.ipynb #57d5ff0a
 def learn_hidden_layer(task: Task, hidden: int, epochs: int, seed: int) -> list[Tensor]:
     "The weights and bias of the first layer of a seen-class classifier."
     X, random = task.X, Random(seed, task.y.device)
-    gain, noise = X[:4096].square().mean().clamp_min(1e-12).rsqrt(), 0.5 * random.normal(4096, X.shape[1])
+    gain, noise = X[:4096].square().mean().clamp_min(1e-12).rsqrt(), random.noise(X.shape[1], 0.5)
     layers = new_layers([X.shape[1], hidden, len(task.seen)], random)
 
     def loss(rows: Tensor) -> Tensor:
-        noisy = X[rows] * gain + noise[random.integers(len(noise), len(rows))]
+        noisy = X[rows] * gain + noise(len(rows))
         return cross_entropy(run_layers(layers, noisy), task.y[rows], label_smoothing=0.1)
 
     list(train_epochs(task, loss, torch.optim.AdamW(layers, 2e-3, weight_decay=0.3, fused=True), epochs, 256, seed))

@@ -24,13 +24,11 @@ from ..evaluation.calibration import Calibration
 from .model_file import learned, save_model
 from .settings import Configurable
 
-# %% ../../nbs/methods/fitted.ipynb #cf14e7e3
+# %% ../../nbs/methods/fitted.ipynb #2ce4e15b
 def unseen_in_order(classes: pd.DataFrame, seen: Array) -> Array:
     "The labels of `classes` that are not in `seen`, sorted by their embeddings."
-    unseen = classes.drop(index=seen)
-    return as_labels(classes.index)[positions(unseen.index.to_numpy(), classes.index, "")][
-        np.lexsort(unseen.to_numpy().T)
-    ]
+    unseen = ~classes.index.isin(seen)
+    return as_labels(classes.index)[unseen][np.lexsort(classes.to_numpy()[unseen].T)]
 
 
 def column_names(table: Any) -> list[str] | None:
@@ -47,7 +45,7 @@ def by_name(table: Any, names: list[str] | None, what: str) -> Any:
     positions(np.array(names), given, f"These {what} are missing")
     return table[names]
 
-# %% ../../nbs/methods/fitted.ipynb #8f5e2e24
+# %% ../../nbs/methods/fitted.ipynb #30494d37
 class Model(Configurable):
     "The part of an estimator that works after `fit`."
 
@@ -129,10 +127,9 @@ class Model(Configurable):
 
     def predict(self, X: Any, among: Any = None) -> Array:
         "The best label for each sample, among all classes or those in `among`."
-        labels = np.sort(
-            self._candidates(among if among is None else np.unique(as_labels(among, "The labels in among")))
-        )
-        return labels[torch.cat([logits.argmax(1) for logits in self._logits(X, labels)]).numpy()]
+        labels = self._candidates(among if among is None else np.unique(as_labels(among, "The labels in among")))
+        best: Array = torch.cat([logits.argmax(1) for logits in self._logits(X, labels)]).numpy()
+        return labels[best]
 
     def add_classes(self, classes: Any) -> Self:
         "Make more classes known from their embeddings alone. No training sample is needed."

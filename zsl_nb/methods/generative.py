@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['RADIUS', 'at_common_length', 'softmax_from_means', 'zero_softmax', 'Generative']
 
-# %% ../../nbs/methods/generative.ipynb #16564218
+# %% ../../nbs/methods/generative.ipynb #d642cdd7
+import copy
 from collections.abc import Callable
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -27,9 +29,9 @@ from .settings import Count, Whole
 
 RADIUS = 2.5  # the length of a sample in an anchored model's space
 
-# %% ../../nbs/methods/generative.ipynb #3d7dcbe9
+# %% ../../nbs/methods/generative.ipynb #8b647a20
 def at_common_length(means: Tensor, seen_means: Tensor) -> Tensor:
-    return unit_rows(means) * seen_means.norm(dim=1).mean()
+    return unit_rows(means).mul(seen_means.norm(dim=1).mean())
 
 
 def softmax_from_means(means: Tensor, seen_means: Tensor) -> Softmax:
@@ -41,7 +43,7 @@ def softmax_from_means(means: Tensor, seen_means: Tensor) -> Softmax:
 def zero_softmax(like: Tensor, classes: int) -> Softmax:
     return Softmax(like.new_zeros(like.shape[1], classes), like.new_zeros(classes))
 
-# %% ../../nbs/methods/generative.ipynb #0b3e4dc1
+# %% ../../nbs/methods/generative.ipynb #b9a71e1f
 class Generative(Estimator):
     "Base class of methods whose `learn` leaves a `generator_`, its `prototypes_` or None, and calls `describe_seen`."
 
@@ -123,6 +125,18 @@ class Generative(Estimator):
             Random(self.settings_.seed),
         )
         return self._train_classifiers(embeddings, seen, seen.y)
+
+    def with_generated(self, count: int, X: Any, y: Any) -> Self:
+        "A copy whose classifiers are trained again, on the training data and `count` features per unseen class."
+        self._check_fitted()
+        model, counts = copy.copy(self), {"generated": count, "generated_zsl": count}
+        model.set_params(**counts).resolved()
+        model.settings_ = SimpleNamespace(**vars(self.settings_) | counts)
+        codes = torch.tensor(positions(as_labels(y), self.seen_classes_, "These classes were not trained on"))
+        model.class_codes_ = model._train_classifiers(
+            self._embeddings(), self.to_space(self.feature_map_(self._features(X))), codes
+        )
+        return model
 
     def compatibility(self, X: Tensor, codes: Tensor) -> Tensor:
         return Softmax(codes[:, :-1].T, codes[:, -1])(self.to_space(X))

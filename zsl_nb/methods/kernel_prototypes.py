@@ -23,7 +23,7 @@ def crowding(prototypes: Tensor, seen: int) -> Tensor:
     nearest = cosine(prototypes[seen:], prototypes[:seen]).topk(min(3, seen), dim=1).values
     return torch.cat([prototypes.new_zeros(seen), nearest.mean(1)])
 
-# %% ../../nbs/methods/kernel_prototypes.ipynb #1d9570b5
+# %% ../../nbs/methods/kernel_prototypes.ipynb #c096e0aa
 class KernelPrototypes(Estimator):
     "Kernel ridge from embeddings to whitened class means."
 
@@ -57,5 +57,5 @@ class KernelPrototypes(Estimator):
         if self.settings_.distance == "cosine":
             return cosine(x, prototypes) - codes[:, -1]
         # Minus half the squared distance, less the part that all classes share, on the scale of a cosine.
-        unit = (x.norm(dim=1, keepdim=True) * self.prototypes_.seen.norm(dim=1).mean()).clamp_min(1e-12)
+        unit: Tensor = (x.norm(dim=1, keepdim=True) * self.prototypes_.seen.norm(dim=1).mean()).clamp_min(1e-12)
         return (x @ prototypes.T - prototypes.square().sum(1) / 2) / unit - codes[:, -1]

@@ -15,7 +15,7 @@ from ..components.device import Random
 from ..components.transfer import Diverged
 from ..evaluation.folds import Task
 
-# %% ../../nbs/methods/minibatch.ipynb #5d65c5cf
+# %% ../../nbs/methods/minibatch.ipynb #beb223b9
 def train_epochs(
     task: Task,
     loss: Callable[[Tensor], Tensor],
@@ -27,8 +27,11 @@ def train_epochs(
     "Minimise `loss(rows)` over batches of the task's rows. Yield each epoch's number and mean loss."
     random = Random(seed, task.y.device)
     for epoch in range(1, epochs + 1):
-        losses = []
-        for rows in random.batches(len(task.y), batch_size):
+        losses: list[Tensor] = []
+        batches = list(random.batches(len(task.y), batch_size))
+        while len(batches) < 10:
+            batches += random.batches(len(task.y), batch_size)
+        for rows in batches:
             optimiser.zero_grad()
             losses.append(loss(rows))
             losses[-1].backward()

@@ -90,7 +90,7 @@ def _encode(value: Any, store: Callable[[Tensor], str]) -> Any:
         f"A model file cannot hold a {type(value).__name__}; use tensors, arrays, numbers, text, lists, dicts."
     )
 
-# %% ../../nbs/methods/model_file.ipynb #cca2a8fc
+# %% ../../nbs/methods/model_file.ipynb #87219483
 def _decode(node: Any, fetch: Callable[[str], Tensor]) -> Any:
     if not isinstance(node, list):
         return node
@@ -105,14 +105,15 @@ def _decode(node: Any, fetch: Callable[[str], Tensor]) -> Any:
     fields = {_decode(key, fetch): _decode(item, fetch) for key, item in content}
     if kind == "table":
         index = pd.Index(fields["index"], name=fields["index_name"])
-        return pd.DataFrame(fields["data"], index, fields["columns"]).infer_objects()
+        cells = fields["data"].reshape(len(index), len(fields["columns"]))
+        return pd.DataFrame(cells, index, fields["columns"]).infer_objects()
     if kind == "model":
         model = method_class(fields["method"])().set_params(**fields["settings"])
         vars(model).update(learned(SimpleNamespace(**fields["learned"])))
         return model
     return fields if kind == "dict" else PARTS[kind](**fields)
 
-# %% ../../nbs/methods/model_file.ipynb #348f3abe
+# %% ../../nbs/methods/model_file.ipynb #66ef8164
 def save_model(model: Configurable, path: str | Path) -> None:
     "Write `model` to `path`, which is replaced only once the new file is complete."
     tensors: dict[str, Tensor] = {}
@@ -137,6 +138,9 @@ def load_model(path: str | Path) -> Any:
                 raise ValueError(
                     f"{path} has the newer format {version}; this zsl_nb reads up to {FORMAT_VERSION}. Upgrade it."
                 )
-            return _decode(json.loads(header["model"]), lambda key: file.get_tensor(key).clone())
+            model = _decode(json.loads(header["model"]), lambda key: file.get_tensor(key).clone())
+            if not isinstance(model, Configurable):
+                raise TypeError(f"it holds a {type(model).__name__}")
+            return model
     except (SafetensorError, KeyError, TypeError, json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"{path} is truncated, damaged or not a zsl_nb model: {error}") from error

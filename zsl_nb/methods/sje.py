@@ -23,7 +23,7 @@ def violations(scores: Tensor, y: Tensor) -> Tensor:
     "By how much each class comes within a margin of 1 of the right one, or 0."
     return (1 + scores - scores.gather(1, y[:, None])).relu().scatter(1, y[:, None], 0.0)
 
-# %% ../../nbs/methods/sje.ipynb #e1bbdada
+# %% ../../nbs/methods/sje.ipynb #03f63fa3
 class SJE(Estimator):
     "Structured joint embedding."
 
@@ -61,7 +61,7 @@ class SJE(Estimator):
             yield epoch
 
     def encode_classes(self, embeddings: Tensor) -> Tensor:
-        return unit_rows(embeddings - self.centre_) @ self.basis_ @ self.maps_  # (maps, classes, features)
+        return torch.matmul(unit_rows(embeddings - self.centre_) @ self.basis_, self.maps_)  # (maps, classes, features)
 
     def compatibility(self, X: Tensor, codes: Tensor) -> Tensor:
         return (X @ codes.mT).amax(0)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ANCHOR_SETTINGS', 'TFGNSCS', 'FCLSWGAN']
 
-# %% ../../nbs/methods/tfgnscs.ipynb #0e115aeb
+# %% ../../nbs/methods/tfgnscs.ipynb #da456808
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
@@ -13,6 +13,7 @@ from typing import Literal
 import pandas as pd
 import torch
 
+from ..components.checkpoint import Checkpoint
 from ..components.device import Random, pick_dtype
 from ..components.gan_training import LOSSES, Game, Recipe, train_generator
 from ..components.prototypes import fit_prototypes
@@ -21,14 +22,13 @@ from ..components.transfer import TransferForm, make_transfer
 from ..components.wgan import Objective
 from ..evaluation.calibration import FoldScores
 from ..evaluation.folds import Fold, Task
-from ..evaluation.search import Settings
 from .base import Scaling
 from .generative import Generative, softmax_from_means, zero_softmax
 from .kernel_prototypes import KernelPrototypes
 from .progress import Watcher
-from .settings import Count, Positive, Searched, Share, Weight, Whole
+from .settings import Count, Positive, Searched, Share, Weight, Whole, presets_from
 
-# %% ../../nbs/methods/tfgnscs.ipynb #65bad20a
+# %% ../../nbs/methods/tfgnscs.ipynb #3cecc92e
 # fmt: off
 _PRESETS = {
     # setting         default     paper
@@ -51,11 +51,7 @@ _PRESETS = {
 # fmt: on
 ANCHOR_SETTINGS = ("shrinkage", "width", "ridge", "doubt", "blend")
 
-
-def _preset(column: int) -> Settings:
-    return {name: values[column] for name, values in _PRESETS.items()}
-
-# %% ../../nbs/methods/tfgnscs.ipynb #ab3394d1
+# %% ../../nbs/methods/tfgnscs.ipynb #a2f57cb5
 class TFGNSCS(Generative):
     "Transfer feature generating networks with semantic classes structure. Settings left at None come from the preset."
 
@@ -88,7 +84,7 @@ class TFGNSCS(Generative):
     doubt: Weight | Searched = "auto"
     blend: Share | Searched = "auto"
 
-    presets = {"default": _preset(0), "paper": _preset(1)}
+    presets = presets_from(_PRESETS)
     grid = {"eta": [0.0, 0.1, 1.0], "gamma": [0.0, 0.01, 0.1]} | {
         name: KernelPrototypes.grid[name] for name in ANCHOR_SETTINGS
     }
@@ -139,10 +135,18 @@ class TFGNSCS(Generative):
         return Game(X, task.y, embeddings, self.anchors(embeddings), objective, recipe, s.seed)
 
     def learn(self, task: Task) -> None:
-        s = self.settings_
+        s, checkpoint = self.settings_, None
+        if task.checkpoints:
+            checkpoint = Checkpoint(task.checkpoints, f"{s} {task.y.device}", [task.X, task.y, task.embeddings])
         self.generator_, history = train_generator(
-            self.new_game(task), s.steps, s.averaging, lambda step, losses: task.report(step, s.steps, losses)
+            self.new_game(task),
+            s.steps,
+            s.averaging,
+            lambda step, losses: task.report(step, s.steps, losses),
+            checkpoint,
         )
+        if checkpoint:
+            checkpoint.path.unlink(missing_ok=True)
         self.history_ = pd.DataFrame(history.cpu().numpy(), pd.RangeIndex(1, s.steps + 1, name="update"), list(LOSSES))
 
 # %% ../../nbs/methods/tfgnscs.ipynb #e8c70e08

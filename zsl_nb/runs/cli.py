@@ -16,7 +16,15 @@ import zsl_nb
 from . import lab_commands, own_commands
 from .arguments import add_settings_option
 
-# %% ../../nbs/runs/cli.ipynb #674e9b6d
+# %% ../../nbs/runs/cli.ipynb #2bc81e2c
+def _add_dataset(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "dataset", nargs="?", default="hangul", help="hangul (default), CUB, AWA1, AWA2, SUN, FLO, APY or a folder"
+    )
+    parser.add_argument("--embedding", metavar="NAME", help="use the folder's NAME_splits.mat (default: att)")
+    parser.add_argument("--features", metavar="NAME", help="use the folder's NAME.mat")
+
+# %% ../../nbs/runs/cli.ipynb #0d79144a
 def _run(args: argparse.Namespace) -> None:
     from zsl_nb.runs.benchmark import run_benchmark
     from zsl_nb.runs.recipes import published_schedule
@@ -35,16 +43,12 @@ def _run(args: argparse.Namespace) -> None:
 
 def _add_run(commands: Any) -> None:
     parser = commands.add_parser("run", help="train a method on a dataset and score it on the test split")
-    parser.add_argument(
-        "dataset", nargs="?", default="hangul", help="hangul (default), CUB, AWA1, AWA2, SUN, FLO, APY or a folder"
-    )
+    _add_dataset(parser)
     methods = ", ".join(zsl_nb.METHODS).lower()
     parser.add_argument(
         "--method", default="tfgnscs", metavar="NAME", help=f"{methods}, or module:Class (default: tfgnscs)"
     )
     parser.add_argument("--seeds", type=int, default=1, metavar="N", help="how many seeds to run (default: 1)")
-    parser.add_argument("--embedding", metavar="NAME", help="use the folder's NAME_splits.mat (default: att)")
-    parser.add_argument("--features", metavar="NAME", help="use the folder's NAME.mat")
     parser.add_argument(
         "--schedule", metavar="BENCHMARK", help="the paper preset, with this benchmark's published schedule"
     )
@@ -52,13 +56,74 @@ def _add_run(commands: Any) -> None:
     add_settings_option(parser)
     parser.set_defaults(handler=_run)
 
-# %% ../../nbs/runs/cli.ipynb #0de9756d
+# %% ../../nbs/runs/cli.ipynb #67705a39
+def _sweep(args: argparse.Namespace) -> int:
+    from zsl_nb.runs.sweep import run_sweep
+    from zsl_nb.runs.sweep_file import read_sweep
+
+    runs, failures = run_sweep(read_sweep(args.file), args.out, args.workers, args.threads, args.scheduler)
+    if len(runs):
+        print(runs.drop(columns="folder").round(1).to_string(index=False))
+    for job, reason in failures.items():
+        print(f"zsl-nb: failed: {job}: {reason}", file=sys.stderr)
+    return int(bool(failures))
+
+
+def _add_sweep(commands: Any) -> None:
+    parser = commands.add_parser("sweep", help="run datasets x methods x settings x seeds, skipping what is done")
+    parser.add_argument("file", help="a TOML file with seeds, datasets and methods")
+    parser.add_argument("--out", metavar="DIR", help="keep the runs here, not in the runs folder")
+    parser.add_argument(
+        "--workers", type=int, metavar="N", help="local processes (default: one per GPU, or fill the cores)"
+    )
+    parser.add_argument("--threads", type=int, default=1, metavar="N", help="threads for each run (default: 1)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler")
+    parser.set_defaults(handler=_sweep)
+
+# %% ../../nbs/runs/cli.ipynb #6948fadc
+def _reproduce(args: argparse.Namespace) -> int:
+    from zsl_nb.runs.reproduce import reproduce
+
+    failures = reproduce(args.word_vectors, args.out, args.seeds, args.benchmarks)
+    for failure in failures:
+        print(f"zsl-nb: failed: {failure}", file=sys.stderr)
+    return int(bool(failures))
+
+
+def _add_reproduce(commands: Any) -> None:
+    parser, names = (
+        commands.add_parser("reproduce", help="run both papers' experiments on the official files"),
+        ["AWA1", "CUB", "SUN", "FLO"],
+    )
+    parser.add_argument("--word-vectors", required=True, metavar="FILE", help="in word2vec or GloVe text form")
+    parser.add_argument("--benchmarks", nargs="+", choices=names, default=names)
+    parser.add_argument("--seeds", type=int, default=3, metavar="N", help="default: 3")
+    parser.add_argument("--out", required=True, metavar="DIR", help="for the runs, notebooks and reports")
+    parser.set_defaults(handler=_reproduce)
+
+# %% ../../nbs/runs/cli.ipynb #9873a015
+def _speed(args: argparse.Namespace) -> None:
+    from zsl_nb.runs.speed import time_loops
+
+    print(
+        time_loops(zsl_nb.load(args.dataset, args.embedding, args.features), dict(args.settings), args.updates).round(2)
+    )
+
+
+def _add_speed(commands: Any) -> None:
+    parser = commands.add_parser("speed", help="time the paper preset's training loop beside a plain one")
+    _add_dataset(parser)
+    parser.add_argument("--updates", type=int, default=10, metavar="N", help="how many updates to time (default: 10)")
+    add_settings_option(parser)
+    parser.set_defaults(handler=_speed)
+
+# %% ../../nbs/runs/cli.ipynb #69215b73
 def main(argv: Sequence[str] | None = None) -> int:
     "Run one command, and return its exit status."
     parser = argparse.ArgumentParser(prog="zsl-nb", description="Zero-shot learning from attributes or descriptions.")
     parser.add_argument("--version", action="version", version=zsl_nb.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for add in (_add_run, own_commands.add_commands, lab_commands.add_commands):
+    for add in (_add_run, own_commands.add_commands, _add_sweep, _add_reproduce, _add_speed, lab_commands.add_commands):
         add(commands)
     args = parser.parse_args(argv)
     try:

@@ -83,7 +83,7 @@ def read_run(folder: str | Path) -> dict[str, Any]:
         raise ValueError(f"{path} is damaged or is not a run record: {error}") from error
     return record | {"folder": str(folder)}
 
-# %% ../../nbs/runs/records.ipynb #fd87b8db
+# %% ../../nbs/runs/records.ipynb #778d3d86
 def record_run(estimator: Any, data: Dataset, folder: str | Path | None = None, progress: Any = True) -> dict[str, Any]:
     "Evaluate `estimator` on `data` and keep the run under `folder`, or the workspace's runs folder. Return its record."
     identity = _identity(estimator, data)
@@ -92,7 +92,7 @@ def record_run(estimator: Any, data: Dataset, folder: str | Path | None = None, 
     target = _folder(identity, folder)
     if not (target / "run.json").is_file():
         target.parent.mkdir(parents=True, exist_ok=True)  # fail before the fit if it cannot be made
-        report = evaluate(estimator, data, progress=progress)
+        report = evaluate(estimator, data, progress=progress, checkpoints=target.parent / ".checkpoints")
         versions = {"python": platform.python_version(), "torch": str(torch.__version__), "numpy": np.__version__}
         details = {
             "label": repr(estimator.clone().set_params(seed=0)),
