@@ -25,6 +25,7 @@ def test_each_method_has_a_fixture_of_the_current_format():
     }
 
 
+@pytest.mark.filterwarnings("ignore:These classes have identical")
 @pytest.mark.parametrize("path", MODELS, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_stored_model_predicts_as_it_did(path):
     model = zsl.load_model(path)
