@@ -90,6 +90,11 @@ def test_seed_progress_and_no_side_effects(name, quick, toy, model):
     assert not np.array_equal(estimator.decision_function(X), model.decision_function(X))
 
 
+def test_tune(name, quick, toy):
+    tuning = zsl.tune(quick(name), toy, {"components": [1, 32]})
+    assert tuning.best.components == 32 and set(tuning.trials["components"]) == {1, 32}
+
+
 def test_clone(model):
     for clone in (model.clone(), sklearn.base.clone(model)):
         assert clone.get_params() == model.get_params()

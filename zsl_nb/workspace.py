@@ -31,7 +31,7 @@ class Workspace:
 
         return self.data_setting or Path(pooch.os_cache("zsl_nb"))
 
-# %% ../nbs/workspace.ipynb #2ef1e24f
+# %% ../nbs/workspace.ipynb #3b773c47
 def find_workspace(start: str | Path = ".") -> Workspace:
     "Read the nearest settings.ini with a [zsl_nb] section, at or above `start`."
     start = Path(start).resolve()
@@ -42,7 +42,7 @@ def find_workspace(start: str | Path = ".") -> Workspace:
             continue
         try:
             parser.read_string(text, source=str(file))
-            settings = dict(parser.items("zsl_nb"))
+            settings = {key: value.strip("\"'") for key, value in parser.items("zsl_nb")}
         except ConfigError as error:
             raise ValueError(f"Cannot read {file}: {error}") from error
         if unknown := sorted(settings.keys() - {"data", "runs", "device"}):

@@ -40,7 +40,7 @@ def combine(scores: Sequence[Tensor], weights: Tensor, seen: int) -> Tensor:
         (part * weight[columns] for part, weight in zip(scores, weights, strict=True)), torch.zeros_like(scores[0])
     )
 
-# %% ../../nbs/methods/auto.ipynb #4f228b5a
+# %% ../../nbs/methods/auto.ipynb #1aa460ed
 class Auto(Estimator):
     "An ensemble weighted on class folds. After fitting, `choices()` says what it chose."
 
@@ -64,7 +64,8 @@ class Auto(Estimator):
         ]
 
     def rehearse(self, folds: Sequence[Fold], watch: Watcher, trial: Settings) -> Rehearsal:
-        raise ValueError("Auto tunes its own members, and searches do not nest. Tune one of its members instead.")
+        "For `tune`: a trial of Auto is its whole selection."
+        yield trial, self.select(folds, watch)
 
     def learn(self, task: Task) -> None:
         for member in self.members_.values():

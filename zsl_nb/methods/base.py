@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Member', 'Scaling', 'Estimator']
 
-# %% ../../nbs/methods/base.ipynb #ef0609e9
+# %% ../../nbs/methods/base.ipynb #0c71692f
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count
@@ -23,7 +23,7 @@ from ..data.dataset import Dataset
 from ..data.inputs import as_labelled, positions, warn_of_twins
 from ..evaluation.calibration import Calibration, FoldScores, fit_calibration
 from ..evaluation.folds import Fold, Task, class_folds
-from ..evaluation.search import Settings, hill_climb
+from ..evaluation.search import Grid, Settings, hill_climb
 from ..evaluation.validation import Rehearsal, Trials, summarise
 from .fitted import Model, column_names, unseen_in_order
 from .model_file import learned, move_to_cpu
@@ -33,7 +33,7 @@ from .settings import Count, Whole
 Member = TypeVar("Member", bound="Estimator")
 Scaling: TypeAlias = Literal["adaptive", "root", "unit", "minmax", "standard", "none"]
 
-# %% ../../nbs/methods/base.ipynb #9b9aeac7
+# %% ../../nbs/methods/base.ipynb #4a100388
 class Estimator(Model):
     "Base class of all methods. Define `learn` and `compatibility`."
 
@@ -93,10 +93,14 @@ class Estimator(Model):
             raise ValueError(f"Fitting needs samples of at least two classes; these have {len(self.seen_classes_)}.")
         self.unseen_classes_ = unseen_in_order(self.class_embeddings_, self.seen_classes_)
         self.attribute_scale_ = attribute_scale(to_tensor(self.class_embeddings_.loc[self.seen_classes_].to_numpy()))
-        self.feature_map_ = fit_feature_map(features, settings.scaling, settings.components, device)
+        self.feature_map_ = fit_feature_map(features, settings.scaling or "none", settings.components or 0, device)
         codes = torch.tensor(positions(labels, self.seen_classes_, "Unknown labels"), device=device)
         seen, unseen = self._embeddings().to(device).tensor_split([len(self.seen_classes_)])
         return Task(self.feature_map_(features), codes, seen, unseen)
+
+    def tuning_grid(self) -> Grid:
+        "What `tune` searches when it is given no grid."
+        return {k: values for k, values in self.grid.items() if self.resolved()[k] == "auto" and k != self.stopping}
 
     def member(self, estimator: "Member") -> "Member":
         "Make `estimator` ready to `select` and `train` on this model's tasks, as a part of it."

@@ -52,7 +52,7 @@ class _Rehearser:
         model = self.estimator.clone().set_params(**trial)
         return model.rehearse(self.folds(model)[: self.estimator.folds], self.watch, trial)
 
-# %% ../../nbs/methods/tuning.ipynb #1c49ea65
+# %% ../../nbs/methods/tuning.ipynb #e6496cc6
 def tune(
     estimator: Estimator,
     data: Dataset | Sequence[Any],
@@ -62,10 +62,7 @@ def tune(
     progress: bool | Watcher = True,
 ) -> Tuning:
     "Search `grid` on the training split of `data`, which may also be (X, y, classes). `trials` is Optuna's budget."
-    if grid is None:
-        grid = {
-            k: v for k, v in estimator.grid.items() if estimator.resolved()[k] == "auto" and k != estimator.stopping
-        }
+    grid = estimator.tuning_grid() if grid is None else grid
     grid = {name: [] if isinstance(values, str) else list(values) for name, values in grid.items()}
     if search not in ("grid", "optuna") or not all(grid.values()) or any("auto" in values for values in grid.values()):
         raise ValueError(
@@ -77,8 +74,7 @@ def tune(
     with watching(progress, "Tuning") as watch:
         base = estimator.clone().set_params(**{name: values[len(values) // 2] for name, values in grid.items()})
         rehearser = _Rehearser(base, data.training_data() if isinstance(data, Dataset) else data, watch)
-        held = [name for name in base.grid if base.resolved()[name] == "auto" and name != base.stopping]
-        if held:
+        if held := Estimator.tuning_grid(base):  # the settings that are still "auto"
             base.select(rehearser.folds(base), watch)
             base.set_params(**{name: getattr(base.settings_, name) for name in held})
         tried = Trials(rehearser)
