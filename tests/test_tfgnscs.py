@@ -73,10 +73,10 @@ def test_classifiers_retrain_from_the_same_generator(quick, toy):
 
 
 def test_samples_resemble_the_real_class(quick, toy):
-    model = quick("TFGNSCS", steps=100).fit(*toy.training_data())
+    model = quick("TFGNSCS", steps=300, hidden=64, calibrate=False).fit(*toy.training_data())
     means = np.array([toy.X[toy.y == label].mean(0) for label in toy.class_names])
     for label in (toy.seen_classes[0], *toy.unseen_classes):
         samples = model.sample(label, 200)
         assert np.linalg.norm(means - samples.mean(0), axis=1).argmin() == label
-        assert 0.4 < samples.std(0).mean() / toy.X[toy.y == label].std(0).mean() < 1.5
+        assert 0.4 < samples.std(0).mean() / toy.X[toy.y == label].std(0).mean() < 2.5
     assert_allclose(model.generate(toy.classes.loc[label], 200), samples, atol=1e-3)

@@ -43,7 +43,7 @@ def softmax_from_means(means: Tensor, seen_means: Tensor) -> Softmax:
 def zero_softmax(like: Tensor, classes: int) -> Softmax:
     return Softmax(like.new_zeros(like.shape[1], classes), like.new_zeros(classes))
 
-# %% ../../nbs/methods/generative.ipynb #b9a71e1f
+# %% ../../nbs/methods/generative.ipynb #a4650266
 class Generative(Estimator):
     "Base class of methods whose `learn` leaves a `generator_`, its `prototypes_` or None, and calls `describe_seen`."
 
@@ -85,7 +85,13 @@ class Generative(Estimator):
         )
         with torch.enable_grad():
             model = train_softmax(
-                start, features, y, Random(self.settings_.seed, y.device), self.settings_.softmax_epochs, max(batch, 64)
+                start,
+                features,
+                y,
+                Random(self.settings_.seed, y.device),
+                self.settings_.softmax_epochs,
+                max(batch, 64),
+                balanced=bool(self.prototypes_),
             )
         return torch.column_stack([model.weights.T, model.bias])
 

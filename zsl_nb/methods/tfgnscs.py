@@ -31,7 +31,7 @@ from .kernel_prototypes import KernelPrototypes
 from .progress import Watcher
 from .settings import Count, Positive, Searched, Share, Weight, Whole, presets_from
 
-# %% ../../nbs/methods/tfgnscs.ipynb #6ac3046e
+# %% ../../nbs/methods/tfgnscs.ipynb #75ea5ec1
 # fmt: off
 _PRESETS = {
     # setting         default     paper
@@ -49,7 +49,7 @@ _PRESETS = {
     "eta":            (0.1,        1.0),
     "generated":      (200,        300),
     "generated_zsl":  (200,        300),
-    "softmax_epochs": (4,          25),
+    "softmax_epochs": (2,          25),
 }
 # fmt: on
 ANCHOR_SETTINGS = ("shrinkage", "width", "ridge", "doubt", "blend")
