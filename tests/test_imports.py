@@ -14,12 +14,12 @@ LAYERS = {"data": 0, "components": 0, "evaluation": 1, "methods": 2, "figures": 
 def test_imports_point_one_way():
     checked = 0
     for layer, rank in LAYERS.items():
-        for path in (ROOT / layer).glob("*.py"):
+        for path in (ROOT / layer).rglob("*.py"):
             for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
                 if (
                     isinstance(node, ast.ImportFrom)
                     and node.module
-                    and (node.level == 2 or node.module.startswith("zsl_nb."))
+                    and (node.level == len(path.relative_to(ROOT).parts) or node.module.startswith("zsl_nb."))
                 ):
                     checked += 1
                     target = node.module.removeprefix("zsl_nb.").split(".")[0]

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['discount', 'Prototypes', 'fit_prototypes']
 
-# %% ../../nbs/components/prototypes.ipynb #c7a3e4b0
-from dataclasses import dataclass, replace
+# %% ../../nbs/components/prototypes.ipynb #c6d71cf7
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
-from .kernel_ridge import KernelRidge, fit_kernel_ridge
+from .kernel_ridge import KernelRidge
 from .statistics import ClassStatistics
 
 # %% ../../nbs/components/prototypes.ipynb #667d7185
@@ -21,7 +21,7 @@ def discount(errors: Tensor, doubt: float) -> Tensor:
     change: Tensor = directions.T * ((1 + doubt * sizes**2).rsqrt() - 1) @ directions
     return change + torch.eye(len(change), device=change.device)
 
-# %% ../../nbs/components/prototypes.ipynb #2921a31f
+# %% ../../nbs/components/prototypes.ipynb #2634635a
 @dataclass
 class Prototypes:
     "`X @ metric` is the space. Calling this gives prototypes in it, for embeddings that list the seen classes first."
@@ -35,26 +35,17 @@ class Prototypes:
 
     def times(self, matrix: Tensor) -> "Prototypes":
         "The same prototypes in the space `X @ metric @ matrix`."
-        old = self.regression
-        regression = replace(old, coefficients=old.coefficients @ matrix, mean=old.mean @ matrix)
-        return Prototypes(self.metric @ matrix, self.seen @ matrix, regression)
+        return Prototypes(self.metric @ matrix, self.seen @ matrix, self.regression.times(matrix))
 
-# %% ../../nbs/components/prototypes.ipynb #4a7ac3f7
+# %% ../../nbs/components/prototypes.ipynb #2f777d55
 def fit_prototypes(
-    statistics: ClassStatistics,
-    seen: Tensor,
-    shrinkage: float,
-    width: float,
-    ridge: float,
-    doubt: float = 0,
-    blend: float = 0,
+    statistics: ClassStatistics, regression: KernelRidge, shrinkage: float, doubt: float = 0, blend: float = 0
 ) -> Prototypes:
-    "`shrinkage` regularises the whitening; `width` and `ridge` are the regression's."
+    "`regression` predicts the class means, and `shrinkage` regularises the whitening."
     spectrum = statistics.within_spectrum
     variance = (spectrum.values / spectrum.shifted(shrinkage)).mean().clamp_min(1e-3)  # after whitening; made 1
     whitener = spectrum.whitener(shrinkage) / variance.sqrt()
-    means = statistics.means @ whitener
-    regression = fit_kernel_ridge(seen, means, width, ridge)
+    means, regression = statistics.means @ whitener, regression.times(whitener)
     errors = regression.left_out_errors()
     prototypes = Prototypes(whitener, means - blend * errors, regression)
     return prototypes.times(discount(errors, doubt)) if doubt else prototypes

@@ -31,7 +31,7 @@ def nearest_mean_softmax(means: Tensor) -> Softmax:
     "The Bayes classifier for equally likely unit Gaussians around `means`."
     return Softmax(means.T.contiguous(), -means.square().sum(1) / 2)
 
-# %% ../../nbs/components/softmax.ipynb #e008aa66
+# %% ../../nbs/components/softmax.ipynb #5704a3fe
 def train_softmax(
     start: Softmax,
     features: Callable[[Tensor], Tensor],
@@ -41,13 +41,14 @@ def train_softmax(
     batch_size: int,
     rate: float = 1e-3,
     balanced: bool = False,
+    epoch_samples: int | None = None,
 ) -> Softmax:
     "Train a copy of `start` with Adam. `features(rows)` gives the samples whose labels are `y[rows]`."
     model = Softmax(start.weights.clone().requires_grad_(), start.bias.clone().requires_grad_())
     optimiser = torch.optim.Adam([model.weights, model.bias], lr=rate, betas=(0.5, 0.999), fused=True)
     log_prior = torch.bincount(y, minlength=len(model.bias)).log() if balanced else 0.0
     for _ in range(epochs):
-        for rows in random.batches(len(y), batch_size):
+        for rows in random.batches(len(y), batch_size, epoch_samples):
             optimiser.zero_grad()
             cross_entropy(model(features(rows)) + log_prior, y[rows]).backward()
             optimiser.step()

@@ -5,42 +5,55 @@
 # %% auto #0
 __all__ = ['Player', 'Replayed']
 
-# %% ../../nbs/components/stepping.ipynb #0275f418
+# %% ../../nbs/components/stepping.ipynb #f0a967d8
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from .wgan import Network
 
-# %% ../../nbs/components/stepping.ipynb #30803b99
+# %% ../../nbs/components/stepping.ipynb #ebf9ce83
+def _adam(rows: Sequence[Sequence[Tensor]], rate: float) -> None:
+    "Step each row of (working copy, weights, gradient, step count, first moment, second moment)."
+    working, weights, gradients, steps, first, second = map(list, zip(*rows, strict=True))
+    options: dict[str, Any] = {"lr": rate, "beta1": 0.5, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
+    options |= {"fused": True, "capturable": weights[0].is_cuda, "amsgrad": False, "maximize": False}
+    adam(weights, [gradient.float() for gradient in gradients], first, second, [], steps, **options)
+    if working[0].dtype != weights[0].dtype:
+        torch._foreach_copy_(working, weights)
+
+
+def _adam_in_blocks(rows: Sequence[Sequence[Tensor]], rate: float, block: int = 2**19) -> None:
+    for working, weights, gradient, step, first, second in rows:
+        parts = (tensor.flatten().split(block) for tensor in (working, weights, gradient, first, second))
+        for part in zip(*parts, strict=True):
+            _adam([(*part[:3], step.clone(), *part[3:])], rate)
+        step += 1
+
+# %% ../../nbs/components/stepping.ipynb #b837ad6a
 class Player:
-    "A network being trained: float32 weights, their working copy, and Adam."
+    "A network being trained: float32 weights, their working copy, and Adam's state."
 
     def __init__(self, network: Network, rate: float, dtype: torch.dtype) -> None:
         self.network, self.working = network, network.map(lambda tensor: tensor.detach().to(dtype))
-        self.rounded = dtype != network.w_out.dtype
-        capturable = network.w_out.is_cuda
-        self.optimiser = torch.optim.Adam(network.tensors(), rate, (0.5, 0.999), fused=True, capturable=capturable)
-        for tensor in network.tensors():  # Adam would make its state at the first step; a checkpoint needs it before
-            tensor.grad, moments = (
-                torch.zeros_like(tensor),
-                {k: torch.zeros_like(tensor) for k in ("exp_avg", "exp_avg_sq")},
-            )
-            self.optimiser.state[tensor] = {"step": tensor.new_zeros(())} | moments
+        self.rate, self.rounded = rate, dtype != network.w_out.dtype
+        self.adam = [(t.new_zeros(()), torch.zeros_like(t), torch.zeros_like(t)) for t in network.tensors()]
 
     def state(self) -> list[Tensor]:
         "Every tensor that a step changes."
-        adam = [value for state in self.optimiser.state.values() for value in state.values()]
+        adam = [tensor for tensors in self.adam for tensor in tensors]
         return self.network.tensors() + adam + (self.working.tensors() if self.rounded else [])
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor]) -> None:
-        for tensor, gradient in zip(self.network.tensors(), gradients, strict=True):
-            tensor.grad = tensor.grad.copy_(gradient) if self.rounded and tensor.grad is not None else gradient
-        self.optimiser.step()
-        if self.rounded:
-            torch._foreach_copy_(self.working.tensors(), self.network.tensors())
+        rows = zip(self.working.tensors(), self.network.tensors(), gradients, self.adam, strict=True)
+        update = _adam_in_blocks if self.rounded and self.network.w_out.is_cpu else _adam
+        update(
+            [(working, weights, gradient.contiguous(), *adam) for working, weights, gradient, adam in rows], self.rate
+        )
 
 # %% ../../nbs/components/stepping.ipynb #2467a5f0
 class Replayed:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TransferForm', 'printed_operator', 'ridge_operator', 'markov_operator', 'Transfer', 'make_transfer', 'Diverged']
 
-# %% ../../nbs/components/transfer.ipynb #1f730d68
+# %% ../../nbs/components/transfer.ipynb #80b9f3b4
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from .graph import SemanticGraph, semantic_graph
-from .kernel_ridge import fit_kernel_ridge
+from .kernel_ridge import kernel_weights
 
 TransferForm: TypeAlias = Literal["ridge", "markov", "kernel", "printed", "printed-markov"]
 
@@ -40,7 +40,7 @@ def markov_operator(graph: SemanticGraph) -> Tensor:
     absorbed: Tensor = torch.linalg.solve(identity - steps[:, :seen], steps[:, seen:]).clamp_min(0)
     return absorbed + (1 - absorbed.sum(1, keepdim=True)).clamp_min(0) / max(unseen, 1)
 
-# %% ../../nbs/components/transfer.ipynb #c8240a00
+# %% ../../nbs/components/transfer.ipynb #66db992f
 @dataclass
 class Transfer:
     "Q = T(P). `operator` is (seen, unseen)."
@@ -52,18 +52,18 @@ class Transfer:
         "log Q for each row of seen-class logits."
         if self.form == "markov":
             return (logits.softmax(1) @ self.operator + 1e-12).log()
-        operator = self.operator if self.form.startswith("printed") else self.operator - self.operator.mean(0)
-        return (logits @ operator).log_softmax(1)
+        centred = logits if self.form.startswith("printed") else logits - logits.mean(1, keepdim=True)
+        return (centred @ self.operator).log_softmax(1)
 
-# %% ../../nbs/components/transfer.ipynb #68c71a92
+# %% ../../nbs/components/transfer.ipynb #ecc7bed9
 def make_transfer(seen: Tensor, unseen: Tensor, form: TransferForm = "ridge", neighbours: int = 5) -> Transfer:
     "The transfer from the classes embedded as `seen` to those embedded as `unseen`."
-    identity = torch.eye(len(seen), device=seen.device)
     if form == "kernel":
-        return Transfer(fit_kernel_ridge(seen, identity, width=2.0, ridge=0.1)(unseen).T, form)
+        return Transfer(kernel_weights(seen, unseen, width=2.0, ridge=0.1), form)
     graph = semantic_graph(seen.double(), unseen.double(), neighbours)
     if form == "printed-markov":
-        graph = SemanticGraph(identity - graph.W_ss, torch.eye(len(unseen)).to(graph.W_uu), graph.W_su)
+        identities = [torch.eye(len(block)).to(block) for block in (graph.W_ss, graph.W_uu)]
+        graph = SemanticGraph(identities[0] - graph.W_ss, identities[1], graph.W_su)
     try:
         operator = {"ridge": ridge_operator, "markov": markov_operator}.get(form, printed_operator)(graph)
     except torch.linalg.LinAlgError as error:  # type: ignore[attr-defined]

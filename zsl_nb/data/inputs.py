@@ -35,8 +35,8 @@ def with_nearest(wrong: Iterable[Any], known: Iterable[Any], most: int = 8) -> s
     ]
     return ", ".join(shown) + (f" and {len(wrong) - most} more" if len(wrong) > most else "")
 
-# %% ../../nbs/data/inputs.ipynb #43ec909a
-def row_chunks(rows: int, width: int, cells: int = 2**23) -> Iterator[slice]:
+# %% ../../nbs/data/inputs.ipynb #cf8bf62c
+def row_chunks(rows: int, width: int, cells: int = 2**21) -> Iterator[slice]:
     "Slices that cover `rows` rows, about `cells` numbers at a time."
     step = max(1, cells // max(width, 1))
     return (slice(start, start + step) for start in range(0, rows, step))

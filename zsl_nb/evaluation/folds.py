@@ -77,9 +77,9 @@ def _capped(rows: np.ndarray, y: np.ndarray, most: int, rng: np.random.Generator
     chances = 1 / np.bincount(y[rows])[y[rows]]
     return np.sort(rng.choice(rows, most, replace=False, p=chances / chances.sum()))
 
-# %% ../../nbs/evaluation/folds.ipynb #36780f7c
+# %% ../../nbs/evaluation/folds.ipynb #74cc3777
 def class_folds(task: Task, seed: int) -> list[Fold]:
-    "Up to five folds. Each seen class is hidden in exactly one."
+    "Up to five folds. No seen class is hidden twice."
     y, classes, rng = task.y.cpu().numpy(), len(task.seen), np.random.default_rng(seed)
     if classes < 4:
         return []
@@ -94,4 +94,6 @@ def class_folds(task: Task, seed: int) -> list[Fold]:
         )
         seen, unseen = task.seen[listed].split([classes - len(hidden), len(hidden)])
         folds.append(Fold(Task(task.pool, renumbered[train], seen, unseen, train), test, renumbered[test]))
+        if sum(len(fold.task.unseen) for fold in folds) >= 1000:
+            break
     return folds

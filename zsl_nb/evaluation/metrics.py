@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['class_weights', 'per_class_top1', 'harmonic_mean', 'Outcomes', 'confusion_matrix', 'calibration_error']
 
-# %% ../../nbs/evaluation/metrics.ipynb #21d56ad5
+# %% ../../nbs/evaluation/metrics.ipynb #93558a9e
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.inputs import Array
+from ..data.inputs import Array, row_chunks
 
 # %% ../../nbs/evaluation/metrics.ipynb #268317bf
 def class_weights(y: Array) -> Array:
@@ -27,7 +27,16 @@ def per_class_top1(y: Array, predicted: Array) -> float:
 def harmonic_mean(unseen: Array | float, seen: Array | float) -> Array:
     return np.asarray(2 * unseen * seen / np.maximum(unseen + seen, 1e-12))
 
-# %% ../../nbs/evaluation/metrics.ipynb #10cbf7bd
+# %% ../../nbs/evaluation/metrics.ipynb #7e5532e9
+def _best_among(scores: Array, mask: Array) -> tuple[Array, Array]:
+    "Each row's best column within `mask`, and its score."
+    columns = np.flatnonzero(mask)
+    if not len(columns):
+        return np.zeros(len(scores), np.int64), np.full(len(scores), -np.inf)
+    best = np.concatenate([columns[scores[rows].take(columns, 1).argmax(1)] for rows in row_chunks(*scores.shape)])
+    return best, scores[np.arange(len(scores)), best]
+
+# %% ../../nbs/evaluation/metrics.ipynb #d2482634
 @dataclass(frozen=True, eq=False)
 class Outcomes:
     "What a model makes of labelled samples. Classes are column numbers of the scores."
@@ -41,8 +50,8 @@ class Outcomes:
     @classmethod
     def of(cls, scores: Array, y: Array, unseen_columns: Array) -> "Outcomes":
         "From (samples, classes) scores and a mask of the unseen columns."
-        seen, unseen = np.where(unseen_columns, -np.inf, scores), np.where(unseen_columns, scores, -np.inf)
-        return cls(y, unseen_columns[y], seen.argmax(1), unseen.argmax(1), seen.max(1) - unseen.max(1))
+        seen, unseen = (_best_among(scores, columns) for columns in (~unseen_columns, unseen_columns))
+        return cls(y, unseen_columns[y], seen[0], unseen[0], seen[1] - unseen[1])
 
     def predicted(self, offset: float = 0.0) -> Array:
         return np.where(self.margin < offset, self.best_unseen, self.best_seen)

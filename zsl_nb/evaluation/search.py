@@ -5,10 +5,12 @@
 # %% auto #0
 __all__ = ['Settings', 'Grid', 'Merit', 'grid_search', 'hill_climb', 'optuna_search']
 
-# %% ../../nbs/evaluation/search.ipynb #6b304cb1
+# %% ../../nbs/evaluation/search.ipynb #5de5a249
 from collections.abc import Callable, Mapping, Sequence
 from itertools import product
 from typing import Any, TypeAlias
+
+from ..extras import require
 
 Settings: TypeAlias = dict[str, Any]
 Grid: TypeAlias = Mapping[str, Sequence[Any]]
@@ -47,13 +49,12 @@ def hill_climb(merit: Merit, grid: Grid) -> None:
                     break
                 position, best = neighbour, merit_at(neighbour)
 
-# %% ../../nbs/evaluation/search.ipynb #7abd439c
+# %% ../../nbs/evaluation/search.ipynb #977411dc
 def optuna_search(merit: Merit, grid: Grid, trials: int, seed: int) -> None:
     "Let Optuna propose `trials` combinations."
-    try:
-        import optuna
-    except ImportError as error:
-        raise ImportError('This search needs Optuna. In the project\'s folder: pip install ".[search]"') from error
+    require("search", "optuna")
+    import optuna
+
     merit_at, verbosity = _without_repeats(merit, grid), optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     try:

@@ -24,7 +24,7 @@ def summarise(folds: Sequence[FoldScores]) -> dict[str, float]:
     chance = float(np.mean([100 / fold.zsl_scores.shape[1] for fold in folds]))
     return {"zsl": zsl, "H": H, "merit": (zsl + H) / 2, "chance": chance}
 
-# %% ../../nbs/evaluation/validation.ipynb #2a84fd3a
+# %% ../../nbs/evaluation/validation.ipynb #3e2ae963
 class Trials:
     "The merit function of a search, which remembers what it was asked."
 
@@ -42,6 +42,8 @@ class Trials:
             merits.append(summary["merit"])
             if merits[-1] > self.best_merit:
                 self.best_merit, self.best_settings, self.best_scores = merits[-1], tried, scores
+            if merits[-1] < max(merits) - 0.5:
+                break
         return max(merits)
 
     def table(self) -> pd.DataFrame:

@@ -40,18 +40,17 @@ def combine(scores: Sequence[Tensor], weights: Tensor, seen: int) -> Tensor:
         (part * weight[columns] for part, weight in zip(scores, weights, strict=True)), torch.zeros_like(scores[0])
     )
 
-# %% ../../nbs/methods/auto.ipynb #1aa460ed
+# %% ../../nbs/methods/auto.ipynb #9a280fe7
 class Auto(Estimator):
     "An ensemble weighted on class folds. After fitting, `choices()` says what it chose."
 
     def select(self, folds: Sequence[Fold], watch: Watcher) -> list[FoldScores]:
         self.members_ = {name: self.member(member) for name, member in default_members(self.folds).items()}
         if not folds:  # nothing to weigh the members on
-            self.members_ = dict(list(self.members_.items())[:1])
+            name, first = next(iter(self.members_.items()))
+            self.members_, self.weights_, self.trials_ = {name: first}, torch.ones(1, 3), pd.DataFrame()
+            return first.select(folds, watch)
         scores = [member.select(folds, watch) for member in self.members_.values()]
-        if not folds:
-            self.weights_, self.trials_ = torch.ones(1, 3), pd.DataFrame()
-            return []
         self.weights_ = torch.column_stack([fit_group_weights(scores), fit_zsl_weights(scores)])
         self.trials_ = pd.DataFrame(map(summarise, scores), index=list(self.members_))
         return [

@@ -47,7 +47,7 @@ _PRESETS = {
 # fmt: on
 _REGULARISERS = [1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0]
 
-# %% ../../nbs/methods/dcca.ipynb #dd02885b
+# %% ../../nbs/methods/dcca.ipynb #52c163d7
 class DCCA(SharedSpace):
     "Zero-shot learning with deep canonical correlation analysis. Settings left at None come from the preset."
 
@@ -74,13 +74,14 @@ class DCCA(SharedSpace):
     grid = {"r1": _REGULARISERS, "r2": _REGULARISERS, "epochs": [1, 2, 4, 6, 9, 12, 16]}
     stopping = "epochs"
 
-    def _f(self, X: Tensor, noise: Tensor | float = 0.0) -> Tensor:
-        return run_layers(self.f_, self.standard_features_(X) + noise, getattr(torch, self.settings_.activation))
+    def _run(self, layers: list[Tensor], standardised: Tensor) -> Tensor:
+        return run_layers(layers, standardised, getattr(torch, self.settings_.activation))
 
-    def _g(self, embeddings: Tensor, noise: Tensor | float = 0.0) -> Tensor:
-        return run_layers(
-            self.g_, self.standard_classes_(embeddings) + noise, getattr(torch, self.settings_.activation)
-        )
+    def _f(self, X: Tensor) -> Tensor:
+        return self._run(self.f_, self.standard_features_(X))
+
+    def _g(self, embeddings: Tensor) -> Tensor:
+        return self._run(self.g_, self.standard_classes_(embeddings))
 
     def learn(self, task: Task) -> Iterator[int]:
         s, X, random = self.settings_, task.X, Random(self.settings_.seed, task.y.device)
@@ -91,10 +92,12 @@ class DCCA(SharedSpace):
             random.noise(X.shape[1], s.feature_noise),
             random.noise(task.seen.shape[1], s.class_noise),
         )
+        X, seen = self.standard_features_(X), self.standard_classes_(task.seen)
 
         def loss(rows: Tensor) -> Tensor:
             classes, y = task.y[rows].unique(return_inverse=True)  # g runs once for each class in the batch
-            h1, h2 = self._f(X[rows], feature_noise(len(rows))), self._g(task.seen[classes], class_noise(len(classes)))
+            h1 = self._run(self.f_, X.index_select(0, rows).add_(feature_noise(len(rows))))
+            h2 = self._run(self.g_, seen.index_select(0, classes).add_(class_noise(len(classes))))
             return -total_correlation(h1, h2.index_select(0, y), s.r1, s.r2, s.top)
 
         method = torch.optim.Adam if s.optimiser == "adam" else partial(torch.optim.SGD, momentum=0.9)

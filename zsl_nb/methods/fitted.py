@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['unseen_in_order', 'column_names', 'by_name', 'Model']
 
-# %% ../../nbs/methods/fitted.ipynb #d5e674a4
+# %% ../../nbs/methods/fitted.ipynb #64fa80a0
 import copy
 from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -45,7 +45,7 @@ def by_name(table: Any, names: list[str] | None, what: str) -> Any:
     positions(np.array(names), given, f"These {what} are missing")
     return table[names]
 
-# %% ../../nbs/methods/fitted.ipynb #30494d37
+# %% ../../nbs/methods/fitted.ipynb #7f6c5b6e
 class Model(Configurable):
     "The part of an estimator that works after `fit`."
 
@@ -131,19 +131,24 @@ class Model(Configurable):
         best: Array = torch.cat([logits.argmax(1) for logits in self._logits(X, labels)]).numpy()
         return labels[best]
 
-    def add_classes(self, classes: Any) -> Self:
-        "Make more classes known from their embeddings alone. No training sample is needed."
+    def _new_classes(self, classes: Any) -> pd.DataFrame:
+        "Embeddings that are not the model's own, checked and with its columns."
         self._check_fitted()
         known = self.class_embeddings_
         new = by_name(as_classes(classes), column_names(known), "attributes")
         if new.shape[1] != known.shape[1]:
             raise ValueError(f"The new classes have {new.shape[1]} attributes, but the model's have {known.shape[1]}.")
+        return cast(pd.DataFrame, new.set_axis(known.columns, axis=1))
+
+    def add_classes(self, classes: Any) -> Self:
+        "Make more classes known from their embeddings alone. No training sample is needed."
+        new, known = self._new_classes(classes), self.class_embeddings_
         if len(again := known.index.intersection(new.index)):
             raise ValueError(
                 f"The model already has the classes {listing(again)}. Name new ones in a mapping or a DataFrame."
             )
         grown = copy.copy(self)  # so that a failure leaves this model as it was
-        grown.class_embeddings_ = as_classes(pd.concat([known, new.set_axis(known.columns, axis=1)]))
+        grown.class_embeddings_ = as_classes(pd.concat([known, new]))
         warn_of_twins(grown.class_embeddings_)
         grown.unseen_classes_ = unseen_in_order(grown.class_embeddings_, self.seen_classes_)
         grown.class_codes_ = grown.encode_classes(grown._embeddings())

@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['train_epochs']
 
-# %% ../../nbs/methods/minibatch.ipynb #38e56841
+# %% ../../nbs/methods/minibatch.ipynb #803efb94
 from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
 
-from ..components.device import Random
+from ..components.device import EPOCH_SAMPLES, Random
 from ..components.transfer import Diverged
 from ..evaluation.folds import Task
 
-# %% ../../nbs/methods/minibatch.ipynb #beb223b9
+# %% ../../nbs/methods/minibatch.ipynb #47a9dbe8
 def train_epochs(
     task: Task,
     loss: Callable[[Tensor], Tensor],
@@ -28,7 +28,7 @@ def train_epochs(
     random = Random(seed, task.y.device)
     for epoch in range(1, epochs + 1):
         losses: list[Tensor] = []
-        batches = list(random.batches(len(task.y), batch_size))
+        batches = list(random.batches(len(task.y), batch_size, max(EPOCH_SAMPLES, 10 * batch_size)))
         while len(batches) < 10:
             batches += random.batches(len(task.y), batch_size)
         for rows in batches:

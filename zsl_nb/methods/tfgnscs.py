@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ANCHOR_SETTINGS', 'remove_drift', 'TFGNSCS', 'FCLSWGAN']
 
-# %% ../../nbs/methods/tfgnscs.ipynb #c876abb3
+# %% ../../nbs/methods/tfgnscs.ipynb #374ae7f1
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
@@ -18,7 +18,6 @@ from ..components.checkpoint import Checkpoint
 from ..components.device import Random, pick_dtype
 from ..components.gan_training import LOSSES, Game, Recipe, train_generator
 from ..components.generated import GeneratedSet
-from ..components.prototypes import fit_prototypes
 from ..components.softmax import train_softmax
 from ..components.transfer import TransferForm, make_transfer
 from ..components.wgan import Network, Objective
@@ -27,7 +26,7 @@ from ..evaluation.folds import Fold, Task
 from ..evaluation.search import Grid
 from .base import Scaling
 from .generative import Generative, softmax_from_means, zero_softmax
-from .kernel_prototypes import KernelPrototypes
+from .kernel_prototypes import KernelPrototypes, task_prototypes
 from .progress import Watcher
 from .settings import Count, Positive, Searched, Share, Weight, Whole, presets_from
 
@@ -63,7 +62,7 @@ def remove_drift(generator: Network, seen: Tensor, seed: int) -> None:
     )
     generator.b_out = generator.b_out - outputs.means().mean(0)
 
-# %% ../../nbs/methods/tfgnscs.ipynb #0eef4bea
+# %% ../../nbs/methods/tfgnscs.ipynb #75b9947e
 class TFGNSCS(Generative):
     "Transfer feature generating networks with semantic classes structure. Settings left at None come from the preset."
 
@@ -116,9 +115,7 @@ class TFGNSCS(Generative):
         self.prototypes_ = None
         if not self.settings_.anchor:
             return task
-        self.prototypes_ = fit_prototypes(
-            task.statistics, task.seen, *(getattr(self.settings_, k) for k in ANCHOR_SETTINGS)
-        )
+        self.prototypes_ = task_prototypes(task, self.settings_)
         self.length_ = (task.X[:4096] @ self.prototypes_.metric).norm(dim=1).mean().item()
         covariance = self.prototypes_.metric.T @ task.statistics.within @ self.prototypes_.metric
         self.prototypes_ = self.prototypes_.times(torch.linalg.eigh(covariance.double()).eigenvectors.float())

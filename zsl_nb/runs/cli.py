@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['main']
 
-# %% ../../nbs/runs/cli.ipynb #32d3f306
+# %% ../../nbs/runs/cli.ipynb #4bc84393
 import argparse
 import sys
 import warnings
@@ -14,17 +14,10 @@ from typing import Any
 
 import zsl_nb
 from . import lab_commands, own_commands
-from .arguments import add_settings_option
+from .arguments import add_dataset_options, add_settings_option
+from .speed.command import add_speed
 
-# %% ../../nbs/runs/cli.ipynb #2bc81e2c
-def _add_dataset(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "dataset", nargs="?", default="hangul", help="hangul (default), CUB, AWA1, AWA2, SUN, FLO, APY or a folder"
-    )
-    parser.add_argument("--embedding", metavar="NAME", help="use the folder's NAME_splits.mat (default: att)")
-    parser.add_argument("--features", metavar="NAME", help="use the folder's NAME.mat")
-
-# %% ../../nbs/runs/cli.ipynb #0d79144a
+# %% ../../nbs/runs/cli.ipynb #60bdab61
 def _run(args: argparse.Namespace) -> None:
     from zsl_nb.runs.benchmark import run_benchmark
     from zsl_nb.runs.recipes import published_schedule
@@ -43,7 +36,7 @@ def _run(args: argparse.Namespace) -> None:
 
 def _add_run(commands: Any) -> None:
     parser = commands.add_parser("run", help="train a method on a dataset and score it on the test split")
-    _add_dataset(parser)
+    add_dataset_options(parser)
     methods = ", ".join(zsl_nb.METHODS).lower()
     parser.add_argument(
         "--method", default="tfgnscs", metavar="NAME", help=f"{methods}, or module:Class (default: tfgnscs)"
@@ -101,29 +94,13 @@ def _add_reproduce(commands: Any) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="for the runs, notebooks and reports")
     parser.set_defaults(handler=_reproduce)
 
-# %% ../../nbs/runs/cli.ipynb #9873a015
-def _speed(args: argparse.Namespace) -> None:
-    from zsl_nb.runs.speed import time_loops
-
-    print(
-        time_loops(zsl_nb.load(args.dataset, args.embedding, args.features), dict(args.settings), args.updates).round(2)
-    )
-
-
-def _add_speed(commands: Any) -> None:
-    parser = commands.add_parser("speed", help="time the paper preset's training loop beside a plain one")
-    _add_dataset(parser)
-    parser.add_argument("--updates", type=int, default=10, metavar="N", help="how many updates to time (default: 10)")
-    add_settings_option(parser)
-    parser.set_defaults(handler=_speed)
-
-# %% ../../nbs/runs/cli.ipynb #69215b73
+# %% ../../nbs/runs/cli.ipynb #4a48686b
 def main(argv: Sequence[str] | None = None) -> int:
     "Run one command, and return its exit status."
     parser = argparse.ArgumentParser(prog="zsl-nb", description="Zero-shot learning from attributes or descriptions.")
     parser.add_argument("--version", action="version", version=zsl_nb.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for add in (_add_run, own_commands.add_commands, _add_sweep, _add_reproduce, _add_speed, lab_commands.add_commands):
+    for add in (_add_run, own_commands.add_commands, _add_sweep, _add_reproduce, add_speed, lab_commands.add_commands):
         add(commands)
     args = parser.parse_args(argv)
     try:

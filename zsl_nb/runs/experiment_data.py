@@ -16,13 +16,13 @@ from ..data.dataset import Dataset
 from ..data.loading import load
 from .published import STANDARD_AWA_TEST_CLASSES
 
-# %% ../../nbs/runs/experiment_data.ipynb #78d12e5d
-def experiment_data(dataset: str, embedding: str = "", split: str = "proposed") -> Dataset:
+# %% ../../nbs/runs/experiment_data.ipynb #38d85044
+def experiment_data(dataset: str, embedding: str = "", split: str = "proposed", features: str = "") -> Dataset:
     "`load`, with the choices that the experiment notebooks offer."
     if split not in ("proposed", "standard"):
         raise ValueError(f"split must be 'proposed' or 'standard', not {split!r}.")
     from_file = Path(embedding).is_file()
-    data = load(dataset, None if from_file else embedding or None)
+    data = load(dataset, None if from_file else embedding or None, features or None)
     if from_file:
         names = [re.sub(r"^\d+\.", "", str(name)) for name in data.class_names]  # 002.Laysan_Albatross
         classes = pd.DataFrame(text_encoders.word_vectors(names, Path(embedding)), data.class_names)

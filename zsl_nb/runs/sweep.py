@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Outcome', 'run_job', 'run_sweep']
 
-# %% ../../nbs/runs/sweep.ipynb #55acc236
+# %% ../../nbs/runs/sweep.ipynb #ad4f9859
 import multiprocessing
 import os
 import threading
@@ -23,6 +23,7 @@ from tqdm import tqdm
 
 from ..components.device import pick_device
 from ..data.loading import load
+from ..extras import require
 from ..methods.settings import make_method
 from .records import record_run, runs_table
 from .sweep_file import Job
@@ -99,12 +100,11 @@ def _run_locally(jobs: Sequence[Job], out: Path, threads: int, workers: int | No
             worker.stopped = True
             worker.pool.shutdown(cancel_futures=True)
 
-# %% ../../nbs/runs/sweep.ipynb #8f66e4ef
+# %% ../../nbs/runs/sweep.ipynb #1ff55f5e
 def _run_on_dask(jobs: Sequence[Job], out: Path, threads: int, scheduler: str) -> Iterator[tuple[int, Outcome]]:
-    try:
-        import distributed
-    except ImportError as error:
-        raise ImportError('A scheduler needs Dask. In the project\'s folder: pip install ".[cluster]"') from error
+    require("cluster", "distributed")
+    import distributed
+
     with distributed.Client(scheduler) as client:
         futures = {client.submit(run_job, job, out, threads, pure=False): index for index, job in enumerate(jobs)}
         for future in distributed.as_completed(futures):
