@@ -49,3 +49,10 @@ def test_own_method_by_module(folder, tmp_path):
     assert done.returncode == 0, done.stderr
     (record,) = (tmp_path / "runs").glob("*/run.json")
     assert json.loads(record.read_text())["chosen"]["feature_ridge"] == 50
+
+
+def test_speed_runs_every_interface_and_leaves_nothing(folder, tmp_path, capsys):
+    assert main(["speed", "toy", "--parts", "interfaces", "explorers"]) == 0
+    printed = capsys.readouterr().out
+    assert all(job in printed for job in ("import zsl_nb", "by zsl-nb run", "by papermill", "explorers, confusion"))
+    assert [path.name for path in tmp_path.iterdir()] == ["toy"]

@@ -8,7 +8,12 @@ import papermill
 import pytest
 
 import zsl_nb as zsl
+from zsl_nb.data.synthetic import synthetic
+from zsl_nb.runs import reproduce
+from zsl_nb.runs.cli import main
 from zsl_nb.runs.experiment_data import experiment_data
+from zsl_nb.runs.published import STANDARD_AWA_TEST_CLASSES
+from zsl_nb.runs.records import load_runs
 
 NOTEBOOKS = Path(__file__).parents[1] / "nbs" / "experiments"
 GAN, DCCA = '{"steps": 3, "hidden": 8}', {"width": 8, "dimension": 4, "r1": 1, "r2": "1e-1", "epochs": 1}
@@ -53,3 +58,28 @@ def test_word_vectors_replace_the_embedding(tmp_path):
     (tmp_path / "vectors.txt").write_text("sooty 0 3\nalbatross -4 0\nauklet 4 0\n")
     classes = experiment_data(str(tmp_path / "birds"), str(tmp_path / "vectors.txt")).classes
     np.testing.assert_allclose(classes, [[-0.8, 0.6], [1, 0], [0.8, 0.6]], atol=1e-6)
+
+
+def test_reproduce_runs_its_whole_plan_on_a_small_awa(tmp_path, monkeypatch):
+    data = synthetic(classes=24, samples=240, features=16)
+    names = np.array(STANDARD_AWA_TEST_CLASSES + [f"beast{letter}" for letter in "abcdefghijklmn"])
+    zsl.write_xlsa17(zsl.Dataset(data.X, names[data.y], data.classes.set_axis(names)), tmp_path / "AWA1")
+    rows = zip(names, data.classes.to_numpy(), strict=True)
+    lines = [f"{word} {' '.join(map(str, row))}\n" for name, row in rows for word in name.split("+")]
+    (tmp_path / "words.txt").write_text("".join(lines))
+    whole_plan = reproduce.plan
+
+    def short_plan(*arguments):
+        for name, parameters in whole_plan(*arguments):
+            if name == "comparison":
+                parameters["methods"] = [*parameters["settings"]]
+            for settings in parameters["settings"].values() if name == "comparison" else [parameters["settings"]]:
+                settings.update({"steps": 2, "hidden": 8, "generated": 20} if "steps" in settings else DCCA)
+            yield name, parameters
+
+    monkeypatch.setattr(reproduce, "plan", short_plan)
+    monkeypatch.setenv("PLOTLY_RENDERER", "plotly_mimetype")
+    monkeypatch.chdir(tmp_path)
+    assert main(["reproduce", "--word-vectors", "words.txt", "--benchmarks", "AWA1", "--seeds=1", "--out=out"]) == 0
+    assert len(list(tmp_path.glob("out/reports/*/report.html"))) == 5
+    assert set(load_runs("out")["dataset"]) == {"AWA1", "AWA1-standard", "AWA1-words-standard"}

@@ -835,6 +835,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'zsl_nb.methods.dcca': { 'zsl_nb.methods.dcca.DCCA': ('methods/dcca.html#dcca', 'zsl_nb/methods/dcca.py'),
                                      'zsl_nb.methods.dcca.DCCA._f': ('methods/dcca.html#dcca._f', 'zsl_nb/methods/dcca.py'),
                                      'zsl_nb.methods.dcca.DCCA._g': ('methods/dcca.html#dcca._g', 'zsl_nb/methods/dcca.py'),
+                                     'zsl_nb.methods.dcca.DCCA._run': ('methods/dcca.html#dcca._run', 'zsl_nb/methods/dcca.py'),
                                      'zsl_nb.methods.dcca.DCCA.encode_classes': ( 'methods/dcca.html#dcca.encode_classes',
                                                                                   'zsl_nb/methods/dcca.py'),
                                      'zsl_nb.methods.dcca.DCCA.encode_task': ( 'methods/dcca.html#dcca.encode_task',

@@ -38,7 +38,7 @@ def _own_splits(y: Array, hold_out: Any, seed: int) -> Splits:
     positions(held_out, sampled, "These classes cannot be held out, since they have no samples")
     return split_classes(y, held_out, rng)
 
-# %% ../../nbs/data/dataset.ipynb #239d313a
+# %% ../../nbs/data/dataset.ipynb #0f9d9e17
 class Dataset:
     """Samples `X` with labels `y`, and an embedding for every class, seen or unseen.
 
@@ -71,18 +71,22 @@ class Dataset:
 
     @property
     def class_names(self) -> Array:
+        "Every label, sorted."
         return as_labels(self.classes.index)
 
     @property
     def attribute_names(self) -> list[str]:
+        "The columns of `classes`."
         return [str(column) for column in self.classes.columns]
 
     @property
     def seen_classes(self) -> Array:
+        "The labels that have training samples."
         return np.unique(self.y[self.splits.train])
 
     @property
     def unseen_classes(self) -> Array:
+        "The labels that have none."
         return np.setdiff1d(self.class_names, self.seen_classes)
 
     def training_data(self) -> tuple[Array, Array, pd.DataFrame]:

@@ -26,7 +26,7 @@ from zsl_nb.evaluation.metrics import (
     per_class_top1,
 )
 
-# %% ../../nbs/evaluation/report.ipynb #bdc3d7d8
+# %% ../../nbs/evaluation/report.ipynb #56aa6763
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
     "A model's results on a dataset's test split."
@@ -42,21 +42,26 @@ class Report:
 
     @property
     def zsl(self) -> float:
+        "Accuracy on unseen classes, among the unseen ones."
         return per_class_top1(*self._pairs(zsl=True))
 
     @property
     def unseen(self) -> float:
+        "Accuracy on unseen classes, among all."
         return self.outcomes.accuracies(self.offset)[0]
 
     @property
     def seen(self) -> float:
+        "Accuracy on seen classes, among all."
         return self.outcomes.accuracies(self.offset)[1]
 
     @property
     def H(self) -> float:
+        "The harmonic mean of `unseen` and `seen`."
         return float(harmonic_mean(*self.outcomes.accuracies(self.offset)))
 
     def metrics(self) -> dict[str, float]:
+        "The four figures, with `ausuc` and `ece`."
         figures = {"zsl": self.zsl, "unseen": self.unseen, "seen": self.seen, "H": self.H}
         return figures | {"ausuc": self.outcomes.area(), "ece": self.ece}
 

@@ -60,7 +60,7 @@ def _fault(value: Any, hint: Any) -> str | None:
         return "True or False" if hint is bool else "text"
     return None
 
-# %% ../../nbs/methods/settings.ipynb #081113bc
+# %% ../../nbs/methods/settings.ipynb #c39a7872
 _DEFINED: dict[str, type["Configurable"]] = {}
 
 
@@ -85,9 +85,11 @@ class Configurable:
             _DEFINED[_key(cls.__name__)] = cls
 
     def get_params(self, deep: bool = True) -> Settings:
+        "The settings as they were given."
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def set_params(self, **settings: Any) -> Self:
+        "Change settings for the next fit."
         if unknown := [name for name in settings if name not in self.get_params()]:
             wrong, known = with_nearest(unknown, self.get_params()), ", ".join(self.get_params())
             raise ValueError(f"{type(self).__name__} has no setting {wrong}. Its settings are: {known}.")

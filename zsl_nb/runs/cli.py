@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['main']
 
-# %% ../../nbs/runs/cli.ipynb #4bc84393
+# %% ../../nbs/runs/cli.ipynb #902d6f2d
 import argparse
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -94,7 +95,7 @@ def _add_reproduce(commands: Any) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="for the runs, notebooks and reports")
     parser.set_defaults(handler=_reproduce)
 
-# %% ../../nbs/runs/cli.ipynb #4a48686b
+# %% ../../nbs/runs/cli.ipynb #473484e3
 def main(argv: Sequence[str] | None = None) -> int:
     "Run one command, and return its exit status."
     parser = argparse.ArgumentParser(prog="zsl-nb", description="Zero-shot learning from attributes or descriptions.")
@@ -107,6 +108,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"zsl-nb: warning: {message}", file=sys.stderr)
             return int(args.handler(args) or 0)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (ValueError, OSError, ImportError) as error:
         print("zsl-nb: " + " ".join(str(error).splitlines()), file=sys.stderr)
         return 1

@@ -23,12 +23,12 @@ from ...extras import require
 from ...methods.dcca import DCCA
 from .timing import Timing, take_turns
 
-# %% ../../../nbs/runs/speed/rivals.ipynb #94238f74
+# %% ../../../nbs/runs/speed/rivals.ipynb #7f563f8f
 def linear_fits(task: Task, dimension: int) -> dict[str, Callable[[], object]]:
     from cca_zoo.linear import RidgeCCA
     from sklearn.cross_decomposition import CCA
 
-    views = [task.X.numpy(), task.seen[task.y].numpy()]
+    views: list[Any] = [task.X.numpy(), task.seen[task.y].numpy()]
     return {
         "linear CCA, cca-zoo": lambda: RidgeCCA(dimension, shrinkage=0.1).fit(views),
         "linear CCA, scikit-learn": lambda: CCA(dimension).fit(*views),

@@ -1,0 +1,59 @@
+"""---
+title: API reference
+description: Everything that `import zsl_nb as zsl` offers.
+toc-depth: 3
+---"""
+
+import inspect
+from collections.abc import Iterable
+from typing import Any
+
+import zsl_nb as zsl
+from zsl_nb import explore
+from zsl_nb._modidx import d as index
+from zsl_nb.methods.generative import Generative
+from zsl_nb.methods.shared_space import SharedSpace
+from zsl_nb.runs.records import load_runs
+
+# What users call on an estimator. Its other methods are for those who write one.
+ESTIMATOR = {
+    "Every estimator": (
+        zsl.Estimator,
+        "fit predict predict_proba decision_function add_classes save get_params set_params clone",
+    ),
+    "TFGNSCS and FCLSWGAN": (Generative, "sample generate with_generated"),
+    "DCCA, CCA, LinearMap and CNZSL": (SharedSpace, "transform prototypes"),
+    "Auto": (zsl.Auto, "choices"),
+}
+
+
+def entry(name: str, thing: Any, level: int = 3) -> None:
+    """Print a heading, the signature, the docstring and a link to the notebook."""
+    print(f"{'#' * level} {name}\n")
+    if callable(thing) and not (inspect.isclass(thing) and issubclass(thing, Exception)):
+        given = [
+            p.replace(annotation=p.empty) for p in inspect.signature(thing).parameters.values() if p.name != "self"
+        ]
+        print(f"```{{.python .code-overflow-wrap}}\n{name}{inspect.Signature(given)}\n```\n")
+    print(inspect.getdoc(thing), "\n")
+    symbols = index["syms"].get(getattr(thing, "__module__", ""), {})
+    if symbols and level == 3:
+        print(f"[Notebook]({next(iter(symbols.values()))[0].partition('.html')[0]}.ipynb)\n")
+
+
+def section(title: str, names: Iterable[str], home: Any = zsl, prefix: str = "") -> None:
+    print(f"## {title}\n")
+    for name in names:
+        entry(prefix + name, thing := getattr(home, name))
+        if thing in (zsl.Dataset, zsl.Report):
+            for member in (member for member in vars(thing) if not member.startswith("_")):
+                if callable(value := vars(thing)[member]) or isinstance(value, property):
+                    entry(f"{name}.{member}", value, 4)
+
+
+section("Data, evaluation and models", [name for name in vars(zsl)["__all__"] if name not in zsl.METHODS])
+entry("runs.records.load_runs", load_runs)
+section("Methods and their settings", zsl.METHODS)
+for title, (owner, names) in ESTIMATOR.items():
+    section(title, names.split(), owner, "model.")
+section("Explorers", ["graph", "confusion", "tradeoff", "features", "training", "runs"], explore, "explore.")
