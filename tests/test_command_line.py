@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -56,3 +57,11 @@ def test_speed_runs_every_interface_and_leaves_nothing(folder, tmp_path, capsys)
     printed = capsys.readouterr().out
     assert all(job in printed for job in ("import zsl_nb", "by zsl-nb run", "by papermill", "explorers, confusion"))
     assert [path.name for path in tmp_path.iterdir()] == ["toy"]
+
+
+def test_names_reach_a_pipe_whatever_its_code_page(toy, tmp_path):
+    zsl.write_xlsa17(toy, tmp_path / "한글")
+    script = "import sys, zsl_nb.runs.cli as cli; sys.exit(cli.main())"
+    command = [sys.executable, "-c", script, "run", "한글", "--method", "eszsl"]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "Dataset 한글" in printed.decode()

@@ -103,7 +103,7 @@ class Report:
         title = f"{type(self.model).__name__} on {self.data.name}"
         return pd.DataFrame(self.metrics(), index=[title]).to_html(border=0, float_format="{:.1f}".format)
 
-# %% ../../nbs/evaluation/report.ipynb #793ef6cf
+# %% ../../nbs/evaluation/report.ipynb #b8ee1585
 def _check_testable(data: Dataset, trained_on: Any = ()) -> None:
     if not len(data.splits.test_unseen):
         raise ValueError("This dataset has no test samples of unseen classes. Hold out classes that have samples.")
@@ -119,7 +119,7 @@ def score(model: Any, data: Dataset) -> Report:
     rows, names = np.concatenate([data.splits.test_seen, data.splits.test_unseen]), data.class_names
     y, unseen = positions(data.y[rows], names, "Unknown labels"), np.isin(names, data.unseen_classes)
     parts = []
-    for chunk in row_chunks(len(rows), max(len(names), data.X.shape[1])):
+    for chunk in row_chunks(len(rows), max(len(names), data.X.shape[1]), cells=2**24):
         X = data.X[rows[chunk]]
         scores = np.asarray(model.decision_function(X, among=names))
         zsl_predicted = np.flatnonzero(unseen)[np.argmax(model.decision_function(X, among=names[unseen]), axis=1)]

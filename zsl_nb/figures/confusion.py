@@ -21,14 +21,11 @@ from .theme import BLUE, GREY, ORANGE, View, faded, plain, shorten, themed_figur
 
 ORDERS = ("split", "accuracy", "similarity")
 
-# %% ../../nbs/figures/confusion.ipynb #99fdd0b7
+# %% ../../nbs/figures/confusion.ipynb #dbc1d567
 def confusion_cells(report: Report, zsl: bool = False) -> pd.DataFrame:
     "Each pair of true and predicted label that occurs, with its count and its rate in percent of the true class."
-    table = report.confusion(zsl)
-    counts = table.to_numpy()
-    rows, columns = np.nonzero(counts > 0)
-    cells = {"label": table.index[rows], "predicted": table.columns[columns], "count": counts[rows, columns]}
-    return pd.DataFrame(cells | {"rate": 100 * counts[rows, columns] / counts.sum(1)[rows]})
+    cells = report.predictions(zsl).groupby(["label", "predicted"]).size().reset_index(name="count")
+    return cells.assign(rate=100 * cells["count"] / cells.groupby("label")["count"].transform("sum"))
 
 
 def worst_pairs(report: Report, zsl: bool = False, count: int = 10) -> pd.DataFrame:

@@ -5,21 +5,24 @@
 # %% auto #0
 __all__ = ['class_layout', 'place_labels']
 
-# %% ../../nbs/figures/placement.ipynb #df36940b
+# %% ../../nbs/figures/placement.ipynb #57bc605f
 import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
+import torch
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from ..data.inputs import Array
 
-# %% ../../nbs/figures/placement.ipynb #a02a2fcf
-def _affinities(similarity: Array) -> Array:
-    ranks = np.argsort(np.argsort(-similarity, axis=1, kind="stable"), axis=1)
-    affinity = np.exp(-ranks / 4, dtype=np.float32) * (ranks < 30)
-    np.fill_diagonal(affinity, 0)
-    return np.asarray((affinity + affinity.T) / (2 * affinity.sum()))
+# %% ../../nbs/figures/placement.ipynb #2ed05d0c
+def _affinities(similarity: Array) -> csr_array:
+    classes, count = len(similarity), min(30, len(similarity))
+    rows, columns = np.arange(classes).repeat(count), torch.from_numpy(similarity).topk(count).indices.numpy().ravel()
+    weights = np.tile(np.exp(-np.arange(count) / 4, dtype=np.float32), classes) * (rows != columns)
+    affinity = csr_array((weights, (rows, columns)), (classes, classes))
+    return csr_array((affinity + affinity.T) / (2 * weights.sum()))
 
 
 def _start(similarity: Array) -> Array:
@@ -29,21 +32,29 @@ def _start(similarity: Array) -> Array:
         points = np.linalg.qr(centred @ points.astype(centred.dtype)).Q
     return np.asarray(points + jitter, np.float32)
 
-# %% ../../nbs/figures/placement.ipynb #6fd802e7
+# %% ../../nbs/figures/placement.ipynb #1ebd1576
+def _pull(points: Array, affinity: csr_array) -> Array:
+    apart = points.take(affinity.indices, 0) - points.repeat(np.diff(affinity.indptr), 0)
+    force = affinity.data / (1 + np.einsum("ij,ij->i", apart, apart))
+    return np.add.reduceat(force[:, None] * apart, affinity.indptr[:-1])
+
+
+def _push(points: Array, others: Array) -> Array:
+    "The repulsion by `others`, which are among `points`."
+    kernel = np.column_stack([-2 * points, (points**2).sum(1) + 1, np.ones_like(points[:, 0])])
+    kernel = kernel @ np.column_stack([others, np.ones_like(others[:, 0]), (others**2).sum(1)]).T
+    total = np.reciprocal(kernel, out=kernel).sum() - len(others)  # of 1 / (1 + squared distance), less each one's own
+    np.square(kernel, out=kernel)
+    return np.asarray((kernel.sum(1, keepdims=True) * points - kernel @ others) / max(total, 1e-6))
+
+
 def _tsne(similarity: Array, steps: int = 150) -> Array:
-    affinity, points = _affinities(similarity), _start(similarity)
-    velocity, ones = np.zeros_like(points), np.ones((len(points), 1), np.float32)
-    kernel, force = np.empty_like(affinity), np.empty_like(affinity)
+    affinity, points, stride = _affinities(similarity), _start(similarity), 1 + len(similarity) // 1000
+    velocity = np.zeros_like(points)
     for step in range(steps):
         exaggeration = 4 if step < steps // 3 else 1
-        squares = (points**2).sum(1, keepdims=True)
-        np.matmul(np.hstack([-2 * points, squares + 1, ones]), np.hstack([points, ones, squares]).T, out=kernel)
-        np.reciprocal(kernel, out=kernel)  # 1 / (1 + squared distance)
-        np.fill_diagonal(kernel, 0)
-        np.multiply(kernel, -1 / (exaggeration * kernel.sum()), out=force)
-        force += affinity
-        force *= kernel
-        velocity = 0.8 * velocity + len(points) * (force @ points - force @ ones * points)
+        force = _pull(points, affinity) + _push(points, points[step % stride :: stride]) / exaggeration
+        velocity = 0.8 * velocity + len(points) * force
         points += velocity
     return points
 

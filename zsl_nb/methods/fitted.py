@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['unseen_in_order', 'column_names', 'by_name', 'Model']
 
-# %% ../../nbs/methods/fitted.ipynb #64fa80a0
+# %% ../../nbs/methods/fitted.ipynb #fc81aa7a
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -45,7 +45,7 @@ def by_name(table: Any, names: list[str] | None, what: str) -> Any:
     positions(np.array(names), given, f"These {what} are missing")
     return table[names]
 
-# %% ../../nbs/methods/fitted.ipynb #7f6c5b6e
+# %% ../../nbs/methods/fitted.ipynb #2b6a5bc1
 class Model(Configurable):
     "The part of an estimator that works after `fit`."
 
@@ -104,32 +104,36 @@ class Model(Configurable):
         return as_features(by_name(X, self.feature_names_, "features"), len(self.feature_map_.shift))
 
     @torch.no_grad()
-    def _logits(self, X: Any, labels: Array) -> Iterator[Tensor]:
+    def _from_logits(self, X: Any, labels: Array, convert: Callable[[Tensor], Tensor]) -> Array:
+        "`convert` of each sample's logits for `labels`."
         features = self._features(X)
         columns = torch.from_numpy(positions(labels, self._labels(), "The model does not know these classes").copy())
         only_unseen, seen = bool(columns.min() >= self.seen_count_), self.seen_count_
-        yield torch.empty(0, len(labels))
+        example = convert(torch.zeros(1, len(labels)))
+        results = example.new_empty(len(features), *example.shape[1:])
         for rows in row_chunks(len(features), max(features.shape[1], len(self.class_embeddings_))):
             x = self.feature_map_(features[rows])
             scores = self.zsl_compatibility(x) if only_unseen else None
             if scores is None:
                 scores = torch.as_tensor(self.compatibility(x, self.class_codes_), dtype=torch.float32)
                 scores = scores[:, seen:] if only_unseen else self.calibration_(scores, seen)
-            yield self.calibration_.zsl_scale * scores[:, columns - seen] if only_unseen else scores[:, columns]
+            results[rows] = convert(
+                self.calibration_.zsl_scale * scores[:, columns - seen] if only_unseen else scores[:, columns]
+            )
+        return results.numpy()
 
     def decision_function(self, X: Any, among: Any = None) -> Array:
         "Calibrated logits, with a column for each label in `among`, in its order, or else in `classes_`."
-        return torch.cat(list(self._logits(X, self._candidates(among)))).numpy()
+        return self._from_logits(X, self._candidates(among), lambda logits: logits)
 
     def predict_proba(self, X: Any, among: Any = None) -> Array:
         "Probabilities, with the columns of `decision_function`."
-        return torch.cat([logits.softmax(1) for logits in self._logits(X, self._candidates(among))]).numpy()
+        return self._from_logits(X, self._candidates(among), lambda logits: logits.softmax(1))
 
     def predict(self, X: Any, among: Any = None) -> Array:
         "The best label for each sample, among all classes or those in `among`."
         labels = self._candidates(among if among is None else np.unique(as_labels(among, "The labels in among")))
-        best: Array = torch.cat([logits.argmax(1) for logits in self._logits(X, labels)]).numpy()
-        return labels[best]
+        return labels[self._from_logits(X, labels, lambda logits: logits.argmax(1))]
 
     def _new_classes(self, classes: Any) -> pd.DataFrame:
         "Embeddings that are not the model's own, checked and with its columns."

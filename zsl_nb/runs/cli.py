@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['main']
 
-# %% ../../nbs/runs/cli.ipynb #902d6f2d
+# %% ../../nbs/runs/cli.ipynb #2b9dbfdd
 import argparse
+import io
 import os
 import sys
 import warnings
@@ -95,7 +96,7 @@ def _add_reproduce(commands: Any) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="for the runs, notebooks and reports")
     parser.set_defaults(handler=_reproduce)
 
-# %% ../../nbs/runs/cli.ipynb #473484e3
+# %% ../../nbs/runs/cli.ipynb #b27b2033
 def main(argv: Sequence[str] | None = None) -> int:
     "Run one command, and return its exit status."
     parser = argparse.ArgumentParser(prog="zsl-nb", description="Zero-shot learning from attributes or descriptions.")
@@ -104,6 +105,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     for add in (_add_run, own_commands.add_commands, _add_sweep, _add_reproduce, add_speed, lab_commands.add_commands):
         add(commands)
     args = parser.parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows would refuse most class names
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"zsl-nb: warning: {message}", file=sys.stderr)

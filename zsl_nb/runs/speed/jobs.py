@@ -55,7 +55,7 @@ def open_input(source: list[Any]) -> Dataset:
     with np.load(f"{source[0]}.npz") as rest:
         return Dataset(np.load(f"{source[0]}.npy", mmap_mode="r"), rest["y"], rest["classes"])
 
-# %% ../../../nbs/runs/speed/jobs.ipynb #d612b8ee
+# %% ../../../nbs/runs/speed/jobs.ipynb #c151511f
 def use_method(laps: Laps, source: list[Any], name: str) -> None:
     model, data = zsl.make_method(name), open_input(source)
     if model.stopping and source[0] in ("many-samples", "many-classes"):
@@ -66,7 +66,7 @@ def use_method(laps: Laps, source: list[Any], name: str) -> None:
         laps("fit", lambda: model.fit(*data.training_data(), progress=False))
     except NotAttributes:
         return
-    laps("predict", lambda: model.predict(data.X))
+    laps("predict 10,000", lambda: model.predict(data.X[np.arange(10_000) % len(data.X)]))
     laps("save", lambda: model.save("model.zsl"))
     laps("open", lambda: zsl.load_model("model.zsl"))
 
@@ -74,9 +74,9 @@ def use_method(laps: Laps, source: list[Any], name: str) -> None:
 def load_data(laps: Laps, source: list[Any]) -> None:
     laps("load", lambda: open_input(source))
 
-# %% ../../../nbs/runs/speed/jobs.ipynb #13243610
+# %% ../../../nbs/runs/speed/jobs.ipynb #8a6acb89
 def draw_explorers(laps: Laps, source: list[Any]) -> None:
-    quick = zsl.KernelPrototypes(shrinkage=1.0, width=2.0, ridge=0.1, folds=1)
+    quick = zsl.CCA(feature_ridge=0.3, class_ridge=0.3, power=1.0, folds=1)
     report, explore = zsl.evaluate(quick, open_input(source), progress=False), laps("import", lambda: zsl.explore)
     for name in ("graph", "confusion", "tradeoff", "features"):
         laps(name, partial(getattr(explore, name), report))
