@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['METHODS']
 
-# %% ../nbs/package.ipynb #dbbed564
+# %% ../nbs/package.ipynb #46bb607b
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 METHODS = {
     "TFGNSCS": "tfgnscs",

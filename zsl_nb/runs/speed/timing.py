@@ -5,20 +5,21 @@
 # %% auto #0
 __all__ = ['Timing', 'take_turns', 'time_process']
 
-# %% ../../../nbs/runs/speed/timing.ipynb #7e834a04
-import subprocess
-import tempfile
+# %% ../../../nbs/runs/speed/timing.ipynb #6d2999e0
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
+from subprocess import PIPE, STDOUT, Popen
+from threading import Event
 from typing import NamedTuple
 
 import psutil
 import torch
 
-# %% ../../../nbs/runs/speed/timing.ipynb #4a3d0ef9
+# %% ../../../nbs/runs/speed/timing.ipynb #df8b8dbd
 class Timing(NamedTuple):
     "A row of the benchmark. `speed` is relative to the rival that it is listed with."
 
@@ -29,7 +30,7 @@ class Timing(NamedTuple):
 
     def __str__(self) -> str:
         memory = "" if self.peak_gb is None else f"{self.peak_gb:.2f} GB"
-        speed = "" if self.speed is None else f"{self.speed:.1f}x"
+        speed = "" if self.speed is None else f"{self.speed:.3g}x"
         return f"{self.job:<48}{self.seconds:>11.4g} s{memory:>10}{speed:>10}".rstrip()
 
 # %% ../../../nbs/runs/speed/timing.ipynb #d46a91e1
@@ -47,24 +48,26 @@ def take_turns(
             seconds[name].append(time.perf_counter() - start)
     return {name: median(times[warm_up:]) for name, times in seconds.items()}
 
-# %% ../../../nbs/runs/speed/timing.ipynb #5f26a805
-def _resident_bytes(process: psutil.Process) -> int:
-    with suppress(psutil.Error):  # it may just have ended
-        return sum(part.memory_info().rss for part in [process, *process.children(recursive=True)])
-    return 0
+# %% ../../../nbs/runs/speed/timing.ipynb #8d7f7ea5
+def _peak_bytes(pid: int, ended: Event) -> int:
+    peak = 0
+    while not ended.wait(0.1 if peak else 0.02):
+        with suppress(psutil.Error):  # it may just have ended
+            process = psutil.Process(pid)
+            peak = max(peak, sum(part.memory_info().rss for part in [process, *process.children(recursive=True)]))
+    return peak
 
 
 def time_process(job: str, command: Sequence[str], folder: Path) -> tuple[Timing, str]:
     "Run `command` in `folder`. Return its timing and the last line that it printed."
-    with tempfile.TemporaryFile() as output:
-        start, peak = time.perf_counter(), 0
-        with psutil.Popen(command, cwd=folder, stdout=output, stderr=subprocess.STDOUT) as process:
-            while process.poll() is None:
-                peak = max(peak, _resident_bytes(process))
-                time.sleep(0.01)
-        seconds = time.perf_counter() - start
-        output.seek(0)
-        last = output.read().decode(errors="replace").strip().rpartition("\n")[2]
+    start, ended = time.perf_counter(), Event()
+    with Popen(command, cwd=folder, stdout=PIPE, stderr=STDOUT) as process, ThreadPoolExecutor(1) as watcher:
+        peak = watcher.submit(_peak_bytes, process.pid, ended)
+        try:
+            last = process.communicate()[0].decode(errors="replace").strip().rpartition("\n")[2]
+        finally:
+            seconds = time.perf_counter() - start
+            ended.set()
     if process.returncode:
         raise ChildProcessError(f"{job} failed with status {process.returncode}: {last}")
-    return Timing(job, seconds, peak / 1e9), last
+    return Timing(job, seconds, peak.result() / 1e9), last
