@@ -5,6 +5,7 @@ format:
   html:
     theme: cosmo
     toc: true
+    grid: { body-width: 1100px }  # fits 120 columns of code
     html-math-method: mathml  # needs no network
 
 website:
