@@ -6,10 +6,11 @@
 __all__ = ['Array', 'listing', 'with_nearest', 'row_chunks', 'as_features', 'as_labels', 'as_classes', 'positions', 'as_labelled',
            'warn_of_twins']
 
-# %% ../../nbs/data/inputs.ipynb #e3553f4b
+# %% ../../nbs/data/inputs.ipynb #e7afd749
 import difflib
 import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -92,9 +93,15 @@ def as_labels(labels: Any, what: str = "Labels") -> Array:
         return array.astype(np.int64)
     raise ValueError(f"{what} must be all integers or all strings; got {listing(dict.fromkeys(array.tolist()))}.")
 
-# %% ../../nbs/data/inputs.ipynb #470e1245
+# %% ../../nbs/data/inputs.ipynb #50299aed
+def _is_words(column: "pd.Series[Any]") -> bool:
+    return pd.api.types.is_string_dtype(column) and bool(pd.to_numeric(column, errors="coerce").isna().all())
+
+
 def as_classes(classes: Any) -> pd.DataFrame:
     "Class embeddings as a float32 table, indexed and sorted by label, with one column per attribute."
+    if isinstance(classes, str | PathLike):
+        raise ValueError("classes is a table, not a file name. Read it with pandas, or use zsl.read_dataset.")
     columns = None
     values: Any
     if (
@@ -104,6 +111,11 @@ def as_classes(classes: Any) -> pd.DataFrame:
     ):
         classes = pd.DataFrame([dict(row) for row in classes.values()], index=list(classes))
     if isinstance(classes, pd.DataFrame):
+        if classes.size and isinstance(classes.index, pd.RangeIndex) and _is_words(classes.iloc[:, 0]):
+            first = listing(classes.columns[:1])
+            raise ValueError(
+                f"Class embeddings must be real numbers. If {first} holds the labels, use classes.set_index({first})."
+            )
         labels, values, columns = classes.index, classes.to_numpy(), classes.columns
     elif isinstance(classes, Mapping):
         labels, values = pd.Index(list(classes)), [_numbers(row, "Class embeddings") for row in classes.values()]

@@ -103,8 +103,12 @@ class Report:
         title = f"{type(self.model).__name__} on {self.data.name}"
         return pd.DataFrame(self.metrics(), index=[title]).to_html(border=0, float_format="{:.1f}".format)
 
-# %% ../../nbs/evaluation/report.ipynb #b8ee1585
+# %% ../../nbs/evaluation/report.ipynb #ef1e6c5c
 def _check_testable(data: Dataset, trained_on: Any = ()) -> None:
+    if not isinstance(data, Dataset):
+        raise ValueError(
+            f"Give a dataset, from zsl.load(name) or zsl.Dataset(X, y, classes), not a {type(data).__name__}."
+        )
     if not len(data.splits.test_unseen):
         raise ValueError("This dataset has no test samples of unseen classes. Hold out classes that have samples.")
     if leaked := set(as_labels(trained_on).tolist()) & set(data.y[data.splits.test_unseen].tolist()):
@@ -131,9 +135,11 @@ def score(model: Any, data: Dataset) -> Report:
     ece = calibration_error(confidence, outcomes.predicted() == y, weights)
     return Report(model, data, rows, outcomes, zsl_predicted, ece)
 
-# %% ../../nbs/evaluation/report.ipynb #031c4548
+# %% ../../nbs/evaluation/report.ipynb #8f323987
 def evaluate(estimator: Any, data: Dataset, **fit_options: Any) -> Report:
     "Fit `estimator` on the training split, and score it once on the test split. `fit_options` go to `fit`."
+    if isinstance(estimator, type) or not hasattr(estimator, "fit"):
+        raise ValueError(f"Give an estimator, such as zsl.Auto() or zsl.make_method('auto'), not {estimator!r:.60}.")
     _check_testable(data)
     start = time.perf_counter()
     estimator.fit(*data.training_data(), **fit_options)

@@ -68,7 +68,7 @@ def summary_table(runs: pd.DataFrame, columns: Sequence[str] = ACCURACIES) -> pd
     table = groups[list(columns)].agg(mean_text).assign(seeds=groups["zsl"].count())
     return table.assign(outcome=groups["outcome"].first()) if (runs["outcome"] != "").any() else table
 
-# %% ../../nbs/runs/summaries.ipynb #14f1e118
+# %% ../../nbs/runs/summaries.ipynb #637df284
 def paired_table(
     runs: pd.DataFrame, pairs: Sequence[tuple[str, str]], columns: Sequence[str] = ("zsl", "H")
 ) -> pd.DataFrame:
@@ -81,5 +81,5 @@ def paired_table(
             gap = first[column] - (second[column].iloc[0] if len(second) == 1 else second[column])
             clear = abs(gap.mean()) > half_width(gap)
             verdict = ("higher" if gap.mean() > 0 else "lower") if clear else "unclear"
-            row |= {column: mean_text(gap, "+"), f"{column} is": verdict}
+            row |= {column: mean_text(gap, "+"), f"{column} is": verdict if gap.count() else "-"}
     return pd.DataFrame.from_dict(rows, orient="index")
