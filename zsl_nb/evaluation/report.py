@@ -103,7 +103,7 @@ class Report:
         title = f"{type(self.model).__name__} on {self.data.name}"
         return pd.DataFrame(self.metrics(), index=[title]).to_html(border=0, float_format="{:.1f}".format)
 
-# %% ../../nbs/evaluation/report.ipynb #ef1e6c5c
+# %% ../../nbs/evaluation/report.ipynb #67069f4f
 def _check_testable(data: Dataset, trained_on: Any = ()) -> None:
     if not isinstance(data, Dataset):
         raise ValueError(
@@ -122,13 +122,16 @@ def score(model: Any, data: Dataset) -> Report:
     _check_testable(data, getattr(model, "seen_classes_", ()))
     rows, names = np.concatenate([data.splits.test_seen, data.splits.test_unseen]), data.class_names
     y, unseen = positions(data.y[rows], names, "Unknown labels"), np.isin(names, data.unseen_classes)
-    parts = []
-    for chunk in row_chunks(len(rows), max(len(names), data.X.shape[1]), cells=2**24):
+    columns: list[Array] = []
+    for chunk in row_chunks(len(rows), max(len(names), data.X.shape[1])):
         X = data.X[rows[chunk]]
         scores = np.asarray(model.decision_function(X, among=names))
         zsl_predicted = np.flatnonzero(unseen)[np.argmax(model.decision_function(X, among=names[unseen]), axis=1)]
-        parts.append((*vars(Outcomes.of(scores, y[chunk], unseen)).values(), zsl_predicted, softmax(scores, 1).max(1)))
-    *fields, zsl_predicted, confidence = map(np.concatenate, zip(*parts, strict=True))
+        parts = *vars(Outcomes.of(scores, y[chunk], unseen)).values(), zsl_predicted, softmax(scores, 1).max(1)
+        columns = columns or [np.empty(len(rows), part.dtype) for part in parts]  # made once, to keep memory flat
+        for column, part in zip(columns, parts, strict=True):
+            column[chunk] = part
+    *fields, zsl_predicted, confidence = columns
     outcomes, weights = Outcomes(*fields), np.zeros(len(y))
     for group in (outcomes.is_unseen, ~outcomes.is_unseen):
         weights[group] = class_weights(y[group])
