@@ -29,7 +29,7 @@ def pick_device(name: str = "auto") -> torch.device:
         raise ValueError("The device 'cuda' was asked for, but torch finds no CUDA device.")
     return torch.device(name)
 
-# %% ../../nbs/components/device.ipynb #95c3abe8
+# %% ../../nbs/components/device.ipynb #4a4da958
 def pick_dtype(precision: str, device: torch.device) -> torch.dtype:
     "The format of large matrix products: 'float32', 'bfloat16', or 'auto' for the faster one."
     if precision != "auto":
@@ -37,7 +37,7 @@ def pick_dtype(precision: str, device: torch.device) -> torch.dtype:
     elif device.type == "cuda":
         native = torch.cuda.get_device_capability(device)[0] >= 8
     else:
-        capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # torch 2.10 cannot say
+        capabilities: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()  # torch 2.10 cannot say
         native = any(capabilities.get(flag) for flag in ("avx512_bf16", "amx_bf16"))
     return torch.bfloat16 if native else torch.float32
 
