@@ -30,7 +30,7 @@ def test_links_lead_to_files():
 
 
 def test_api_reference_has_every_public_name(capsys):
-    runpy.run_path(ROOT / "nbs" / "api.qmd.py")
+    runpy.run_path(str(ROOT / "nbs" / "api.qmd.py"))
     page = capsys.readouterr().out
     assert all(f"### {name}\n" in page for name in zsl.__all__)
     assert not broken_links(page, ROOT / "nbs") and "\nNone \n" not in page
