@@ -36,7 +36,7 @@ def imported_after(code):
 
 def test_package_and_help_import_nothing_heavy():
     modules = imported_after(
-        "import contextlib, zsl_nb.runs.cli as cli\nwith contextlib.suppress(SystemExit): cli.main(['--help'])"
+        "import contextlib, zsl_nb.cli.main as cli\nwith contextlib.suppress(SystemExit): cli.main(['--help'])"
     )
     assert not modules & {"numpy", "pandas", "torch"}
 

@@ -23,7 +23,7 @@ def test_wheel_works_outside_the_checkout(tmp_path):
     with ZipFile(wheel) as archive:
         archive.extractall(site)
 
-    script = "import zsl_nb as z, zsl_nb.runs.cli as c; c.main(['init', 'work']); print(z.load(), z.__file__)"
+    script = "import zsl_nb as z, zsl_nb.cli.main as c; c.main(['init', 'work']); print(z.load(), z.__file__)"
     environment = os.environ | {"PYTHONPATH": str(site)}
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)
     assert "160 seen classes" in printed and str(site) in printed and (site / "zsl_nb" / "py.typed").exists()

@@ -12,77 +12,77 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.2.0"
 
 METHODS = {
-    "TFGNSCS": "tfgnscs",
-    "FCLSWGAN": "tfgnscs",
-    "DCCA": "dcca",
-    "CCA": "cca",
-    "ESZSL": "eszsl",
-    "SJE": "sje",
-    "LatEm": "latem",
-    "DAP": "dap",
-    "IAP": "iap",
-    "LinearMap": "linear_map",
-    "KernelPrototypes": "kernel_prototypes",
-    "DeepPrototypes": "deep_prototypes",
-    "CNZSL": "cnzsl",
+    "TFGNSCS": "generative.tfgnscs",
+    "FCLSWGAN": "generative.tfgnscs",
+    "DCCA": "embedding.dcca",
+    "CCA": "embedding.cca",
+    "ESZSL": "embedding.eszsl",
+    "SJE": "embedding.sje",
+    "LatEm": "embedding.latem",
+    "DAP": "attributes.dap",
+    "IAP": "attributes.iap",
+    "LinearMap": "embedding.linear_map",
+    "KernelPrototypes": "prototypes.kernel_prototypes",
+    "DeepPrototypes": "prototypes.deep_prototypes",
+    "CNZSL": "prototypes.cnzsl",
     "Auto": "auto",
 }
 _HOMES = {name: f"methods.{module}" for name, module in METHODS.items()} | {
     "Dataset": "data.dataset",
     "Splits": "data.splits",
-    "load": "data.loading",
+    "load": "benchmarks.loading",
     "evaluate": "evaluation.report",
     "score": "evaluation.report",
     "Report": "evaluation.report",
-    "Estimator": "methods.base",
-    "Diverged": "components.transfer",
-    "make_method": "methods.settings",
-    "load_model": "methods.model_file",
-    "tune": "methods.tuning",
-    "read_dataset": "data.own_dataset",
-    "ImageEncoder": "data.image_encoders",
-    "write_example": "data.example",
-    "write_xlsa17": "data.xlsa17_writing",
-    "label_files": "runs.labelling",
-    "write_labels": "runs.labelling",
-    "add_described_classes": "runs.labelling",
+    "Estimator": "estimator.base",
+    "Diverged": "components.transfer.operator",
+    "make_method": "estimator.settings",
+    "load_model": "estimator.model_file",
+    "tune": "estimator.tuning",
+    "read_dataset": "labelling.own_dataset",
+    "ImageEncoder": "encoders.image_encoders",
+    "write_example": "labelling.example",
+    "write_xlsa17": "benchmarks.xlsa17_writing",
+    "label_files": "labelling.predictions",
+    "write_labels": "labelling.predictions",
+    "add_described_classes": "labelling.predictions",
 }
 
 # %% ../nbs/package.ipynb #8650b120
 if TYPE_CHECKING:
     from zsl_nb import explore as explore
-    from zsl_nb.components.transfer import Diverged as Diverged
+    from zsl_nb.benchmarks.loading import load as load
+    from zsl_nb.benchmarks.xlsa17_writing import write_xlsa17 as write_xlsa17
+    from zsl_nb.components.transfer.operator import Diverged as Diverged
     from zsl_nb.data.dataset import Dataset as Dataset
-    from zsl_nb.data.example import write_example as write_example
-    from zsl_nb.data.image_encoders import ImageEncoder as ImageEncoder
-    from zsl_nb.data.loading import load as load
-    from zsl_nb.data.own_dataset import read_dataset as read_dataset
     from zsl_nb.data.splits import Splits as Splits
-    from zsl_nb.data.xlsa17_writing import write_xlsa17 as write_xlsa17
+    from zsl_nb.encoders.image_encoders import ImageEncoder as ImageEncoder
+    from zsl_nb.estimator.base import Estimator as Estimator
+    from zsl_nb.estimator.model_file import load_model as load_model
+    from zsl_nb.estimator.settings import make_method as make_method
+    from zsl_nb.estimator.tuning import tune as tune
     from zsl_nb.evaluation.report import Report as Report
     from zsl_nb.evaluation.report import evaluate as evaluate
     from zsl_nb.evaluation.report import score as score
+    from zsl_nb.labelling.example import write_example as write_example
+    from zsl_nb.labelling.own_dataset import read_dataset as read_dataset
+    from zsl_nb.labelling.predictions import add_described_classes as add_described_classes
+    from zsl_nb.labelling.predictions import label_files as label_files
+    from zsl_nb.labelling.predictions import write_labels as write_labels
+    from zsl_nb.methods.attributes.dap import DAP as DAP
+    from zsl_nb.methods.attributes.iap import IAP as IAP
     from zsl_nb.methods.auto import Auto as Auto
-    from zsl_nb.methods.base import Estimator as Estimator
-    from zsl_nb.methods.cca import CCA as CCA
-    from zsl_nb.methods.cnzsl import CNZSL as CNZSL
-    from zsl_nb.methods.dap import DAP as DAP
-    from zsl_nb.methods.dcca import DCCA as DCCA
-    from zsl_nb.methods.deep_prototypes import DeepPrototypes as DeepPrototypes
-    from zsl_nb.methods.eszsl import ESZSL as ESZSL
-    from zsl_nb.methods.iap import IAP as IAP
-    from zsl_nb.methods.kernel_prototypes import KernelPrototypes as KernelPrototypes
-    from zsl_nb.methods.latem import LatEm as LatEm
-    from zsl_nb.methods.linear_map import LinearMap as LinearMap
-    from zsl_nb.methods.model_file import load_model as load_model
-    from zsl_nb.methods.settings import make_method as make_method
-    from zsl_nb.methods.sje import SJE as SJE
-    from zsl_nb.methods.tfgnscs import FCLSWGAN as FCLSWGAN
-    from zsl_nb.methods.tfgnscs import TFGNSCS as TFGNSCS
-    from zsl_nb.methods.tuning import tune as tune
-    from zsl_nb.runs.labelling import add_described_classes as add_described_classes
-    from zsl_nb.runs.labelling import label_files as label_files
-    from zsl_nb.runs.labelling import write_labels as write_labels
+    from zsl_nb.methods.embedding.cca import CCA as CCA
+    from zsl_nb.methods.embedding.dcca import DCCA as DCCA
+    from zsl_nb.methods.embedding.eszsl import ESZSL as ESZSL
+    from zsl_nb.methods.embedding.latem import LatEm as LatEm
+    from zsl_nb.methods.embedding.linear_map import LinearMap as LinearMap
+    from zsl_nb.methods.embedding.sje import SJE as SJE
+    from zsl_nb.methods.generative.tfgnscs import FCLSWGAN as FCLSWGAN
+    from zsl_nb.methods.generative.tfgnscs import TFGNSCS as TFGNSCS
+    from zsl_nb.methods.prototypes.cnzsl import CNZSL as CNZSL
+    from zsl_nb.methods.prototypes.deep_prototypes import DeepPrototypes as DeepPrototypes
+    from zsl_nb.methods.prototypes.kernel_prototypes import KernelPrototypes as KernelPrototypes
 
 # %% ../nbs/package.ipynb #ba937a15
 def __getattr__(name: str) -> Any:

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..components.statistics import ClassStatistics
+from ..components.linear.statistics import ClassStatistics
 from ..data.splits import split_classes
 
 Value = TypeVar("Value")

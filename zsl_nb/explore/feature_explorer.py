@@ -12,7 +12,7 @@ import ipywidgets as widgets
 import numpy as np
 import torch
 
-from ..components.preprocessing import unit_rows
+from ..components.linear.preprocessing import unit_rows
 from ..data.dataset import Dataset
 from ..data.hangul import compose, hangul_classes
 from ..data.inputs import Array, positions

@@ -14,12 +14,12 @@ import pandas as pd
 from IPython.display import display
 
 from ..data.dataset import Dataset
+from ..estimator.progress import Progress
 from ..evaluation.report import Report, evaluate
 from .base import Explorer, panel, row
 from .markup import tag
 from .plot import Plot
 from ..figures.training import loss_figure
-from ..methods.progress import Progress
 
 # %% ../../nbs/explore/training_explorer.ipynb #4f5a9d05
 class TrainingExplorer(Explorer):

@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from ..components.device import to_tensor
-from ..components.graph import cosine, semantic_graph
-from ..components.preprocessing import attribute_scale, unit_rows
-from ..components.transfer import TransferForm, make_transfer
+from ..components.linear.preprocessing import attribute_scale, unit_rows
+from ..components.transfer.graph import cosine, semantic_graph
+from ..components.transfer.operator import TransferForm, make_transfer
+from ..core.device import to_tensor
 from ..data.dataset import Dataset
 from ..data.inputs import Array, positions
 from ..evaluation.report import Report

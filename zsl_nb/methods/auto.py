@@ -12,15 +12,15 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from ..estimator.base import Estimator
+from ..estimator.progress import Watcher
 from ..evaluation.calibration import FoldScores, fit_group_weights, fit_zsl_weights
 from ..evaluation.folds import Fold, Task
 from ..evaluation.search import Settings
 from ..evaluation.validation import Rehearsal, summarise
-from .base import Estimator
-from .cca import CCA
-from .deep_prototypes import DeepPrototypes
-from .kernel_prototypes import KernelPrototypes
-from .progress import Watcher
+from .embedding.cca import CCA
+from .prototypes.deep_prototypes import DeepPrototypes
+from .prototypes.kernel_prototypes import KernelPrototypes
 
 # %% ../../nbs/methods/auto.ipynb #35e9a54e
 def default_members(folds: int) -> dict[str, Estimator]:

@@ -14,10 +14,10 @@ from typing import Any
 
 import pandas as pd
 
+from ..core.workspace import atomic_write
 from ..data.dataset import Dataset
-from ..methods.settings import make_method
+from ..estimator.settings import make_method
 from .records import METRICS, record_run, runs_table
-from ..workspace import atomic_write
 
 # %% ../../nbs/runs/benchmark.ipynb #0d27c9d4
 def run_seeds(

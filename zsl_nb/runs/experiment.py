@@ -15,8 +15,8 @@ from typing import Any
 
 import pandas as pd
 
-from .labelling import spreadsheet_text
-from ..workspace import atomic_write, find_workspace
+from ..core.workspace import atomic_write, find_workspace
+from ..labelling.predictions import spreadsheet_text
 
 # %% ../../nbs/runs/experiment.ipynb #2a3461a1
 def to_markdown(table: pd.DataFrame) -> str:

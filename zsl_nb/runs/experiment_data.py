@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..data import text_encoders
+from ..benchmarks.loading import load
 from ..data.dataset import Dataset
-from ..data.loading import load
+from ..encoders import text_encoders
 from .published import STANDARD_AWA_TEST_CLASSES
 
 # %% ../../nbs/runs/experiment_data.ipynb #38d85044

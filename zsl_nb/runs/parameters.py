@@ -9,8 +9,8 @@ __all__ = ['check_parameters']
 import ast
 from typing import Any, get_args, get_origin
 
+from ..cli.arguments import parse_value
 from ..data.inputs import with_nearest
-from .arguments import parse_value
 
 # %% ../../nbs/runs/parameters.ipynb #123c67e8
 def _injected_names(namespace: dict[str, Any]) -> list[str]:

@@ -20,10 +20,10 @@ import pandas as pd
 import torch
 
 import zsl_nb
+from ..core.workspace import find_workspace
 from ..data.dataset import Dataset
+from ..estimator.settings import method_name
 from ..evaluation.report import Report, evaluate
-from ..methods.settings import method_name
-from ..workspace import find_workspace
 
 RUN_FORMAT = 1
 

@@ -11,7 +11,7 @@ from importlib.resources import as_file, files
 from pathlib import Path
 from typing import Any
 
-from ..data.loading import load
+from ..benchmarks.loading import load
 from .recipes import published_schedule
 
 # %% ../../nbs/runs/reproduce.ipynb #494854e5

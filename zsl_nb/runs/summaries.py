@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ..components.transfer import Diverged
+from ..components.transfer.operator import Diverged
 from ..data.dataset import Dataset
-from ..methods.dap import NotAttributes
-from ..methods.settings import make_method
+from ..estimator.settings import make_method
+from ..methods.attributes.dap import NotAttributes
 from .benchmark import run_seeds
 from .records import record_run
 

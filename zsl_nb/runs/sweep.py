@@ -21,13 +21,13 @@ import pandas as pd
 import torch
 from tqdm import tqdm
 
-from ..components.device import pick_device
-from ..data.loading import load
-from ..extras import require
-from ..methods.settings import make_method
+from ..benchmarks.loading import load
+from ..core.device import pick_device
+from ..core.extras import require
+from ..core.workspace import find_workspace
+from ..estimator.settings import make_method
 from .records import record_run, runs_table
 from .sweep_file import Job
-from ..workspace import find_workspace
 
 Outcome: TypeAlias = dict[str, Any] | str  # a run's record, or why it failed
 

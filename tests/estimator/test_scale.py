@@ -1,0 +1,61 @@
+"""What keeps large inputs within memory and time. `zsl-nb speed --sizes` measures the real thing."""
+
+import tracemalloc
+
+import numpy as np
+import torch
+
+import zsl_nb as zsl
+from zsl_nb.components.gan.generated import GeneratedSet
+from zsl_nb.core.device import EPOCH_SAMPLES, Random
+from zsl_nb.data.synthetic import synthetic
+from zsl_nb.estimator.minibatch import train_epochs
+from zsl_nb.evaluation.folds import Task, class_folds
+
+
+def test_mapped_features_are_never_loaded_whole_and_give_the_same_result(tmp_path):
+    data = synthetic(samples=80_000, features=512, noise=8.0)
+    np.save(tmp_path / "X.npy", data.X)
+    model = zsl.ESZSL(components=16, folds=1)
+    expected = zsl.evaluate(model, data).metrics()
+
+    tracemalloc.start()  # sees NumPy's arrays
+    try:
+        mapped = data.replace(X=np.load(tmp_path / "X.npy", mmap_mode="r"))
+        report = zsl.evaluate(model, mapped)
+        report.model.predict(mapped.X)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert report.metrics() == expected and peak < data.X.nbytes / 3
+
+
+def test_a_large_generated_set_is_drawn_as_needed():
+    asked = []
+
+    def generate(noise, y):
+        asked.append(len(y))
+        return torch.zeros(len(y), 2048)
+
+    generated = GeneratedSet(generate, torch.arange(7000), 300, 8, Random(0))
+    assert generated[torch.tensor([5, 2_000_000])].shape == (2, 2048) and sum(asked) == 3
+
+
+def test_many_classes_need_fewer_folds():
+    def folds(classes):
+        y = torch.arange(classes).repeat(2)
+        return len(class_folds(Task(y[:, None].float(), y, torch.ones(classes, 1), torch.ones(0, 1)), seed=0))
+
+    assert [folds(classes) for classes in (645, 2500, 5600)] == [5, 2, 1]
+
+
+def test_an_epoch_of_a_very_large_set_is_a_fresh_sample_of_it():
+    y, weight, visited = torch.zeros(100_000, dtype=torch.long), torch.zeros(1, requires_grad=True), []
+
+    def loss(rows):
+        visited.extend(rows.tolist())
+        return weight.sum()
+
+    task = Task(y[:, None].float(), y, torch.ones(1, 1), torch.ones(0, 1))
+    list(train_epochs(task, loss, torch.optim.SGD([weight], 0.1), epochs=2, batch_size=1024, seed=0))
+    assert len(visited) == 2 * EPOCH_SAMPLES and len(set(visited)) > 1.5 * EPOCH_SAMPLES

@@ -1,0 +1,85 @@
+"""Each experiment notebook under plain papermill, on a tiny dataset."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import papermill
+import pytest
+
+import zsl_nb as zsl
+from zsl_nb.cli.main import main
+from zsl_nb.data.synthetic import synthetic
+from zsl_nb.runs import reproduce
+from zsl_nb.runs.experiment_data import experiment_data
+from zsl_nb.runs.published import STANDARD_AWA_TEST_CLASSES
+from zsl_nb.runs.records import load_runs
+
+NOTEBOOKS = Path(__file__).parents[2] / "nbs" / "experiments"
+GAN, DCCA = '{"steps": 3, "hidden": 8}', {"width": 8, "dimension": 4, "r1": 1, "r2": "1e-1", "epochs": 1}
+CASES = {
+    "benchmark": {"settings": GAN, "seeds": 2},
+    "comparison": {"methods": "eszsl, dcca", "settings": {"dcca": DCCA}},
+    "ablation": {"settings": GAN, "seeds": "2"},
+    "transfer_operators": {"settings": GAN},
+    "generated_features": {"settings": GAN, "counts": "[1, 10]"},
+    "dcca_against_cca": {"settings": DCCA, "seeds": 2},
+    "dcca_sensitivity": {"settings": DCCA, "grid": {"dimension": [2, 4], "r1": [0.1, 1]}},
+}
+
+
+@pytest.fixture
+def run(toy, tmp_path, monkeypatch):
+    monkeypatch.setenv("PLOTLY_RENDERER", "plotly_mimetype")
+    common = {"dataset": str(zsl.write_xlsa17(toy, tmp_path / "toy")), "out": str(tmp_path / "out")}
+    return lambda name, parameters: papermill.execute_notebook(
+        NOTEBOOKS / f"{name}.ipynb", tmp_path / "out.ipynb", common | parameters, progress_bar=False
+    )
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb")))
+def test_notebook_leaves_a_report_and_tables(name, run, tmp_path):
+    run(name, CASES[name])
+    (folder,) = (tmp_path / "out" / "reports").iterdir()
+    assert {"report.html", "results.csv", "results.md", "results.tex"} <= {path.name for path in folder.iterdir()}
+    assert "nan" not in (folder / "results.md").read_text("utf-8").lower()
+    if name == "benchmark":
+        assert json.loads((tmp_path / "out" / "metrics.json").read_text())["zsl"] > 70
+
+
+def test_misspelt_parameter_is_an_error(run):
+    with pytest.raises(papermill.PapermillExecutionError, match="nearest: 'seeds'"):
+        run("benchmark", {"seed": 3})
+
+
+def test_word_vectors_replace_the_embedding(tmp_path):
+    names = ["001.Sooty_Albatross", "002.Auklet", "003.Sooty_Auklet"]
+    zsl.write_xlsa17(zsl.Dataset(np.eye(3), names, dict(zip(names, np.eye(3), strict=True))), tmp_path / "birds")
+    (tmp_path / "vectors.txt").write_text("sooty 0 3\nalbatross -4 0\nauklet 4 0\n")
+    classes = experiment_data(str(tmp_path / "birds"), str(tmp_path / "vectors.txt")).classes
+    np.testing.assert_allclose(classes, [[-0.8, 0.6], [1, 0], [0.8, 0.6]], atol=1e-6)
+
+
+def test_reproduce_runs_its_whole_plan_on_a_small_awa(tmp_path, monkeypatch):
+    data = synthetic(classes=24, samples=240, features=16)
+    names = np.array(STANDARD_AWA_TEST_CLASSES + [f"beast{letter}" for letter in "abcdefghijklmn"])
+    zsl.write_xlsa17(zsl.Dataset(data.X, names[data.y], data.classes.set_axis(names)), tmp_path / "AWA1")
+    rows = zip(names, data.classes.to_numpy(), strict=True)
+    lines = [f"{word} {' '.join(map(str, row))}\n" for name, row in rows for word in name.split("+")]
+    (tmp_path / "words.txt").write_text("".join(lines))
+    whole_plan = reproduce.plan
+
+    def short_plan(*arguments):
+        for name, parameters in whole_plan(*arguments):
+            if name == "comparison":
+                parameters["methods"] = [*parameters["settings"]]
+            for settings in parameters["settings"].values() if name == "comparison" else [parameters["settings"]]:
+                settings.update({"steps": 2, "hidden": 8, "generated": 20} if "steps" in settings else DCCA)
+            yield name, parameters
+
+    monkeypatch.setattr(reproduce, "plan", short_plan)
+    monkeypatch.setenv("PLOTLY_RENDERER", "plotly_mimetype")
+    monkeypatch.chdir(tmp_path)
+    assert main(["reproduce", "--word-vectors", "words.txt", "--benchmarks", "AWA1", "--seeds=1", "--out=out"]) == 0
+    assert len(list(tmp_path.glob("out/reports/*/report.html"))) == 5
+    assert set(load_runs("out")["dataset"]) == {"AWA1", "AWA1-standard", "AWA1-words-standard"}

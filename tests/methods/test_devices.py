@@ -1,0 +1,74 @@
+"""Every method keeps its tensors on the fit's device. A pretend device enforces CUDA's rules without a GPU."""
+
+import pytest
+import torch
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_leaves
+
+import zsl_nb as zsl
+from zsl_nb.estimator import base
+
+AWAY = torch.device("cpu", 1)
+
+
+def is_away(tensor):
+    return vars(tensor).get("away", False)
+
+
+class PretendDevice(TorchFunctionMode):
+    """Marks the tensors that are on AWAY, and refuses to mix them with others or to hand them to NumPy."""
+
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        name = func.__self__.__name__ if func.__name__ == "__get__" else func.__name__
+        leaves = tree_leaves((args, kwargs))
+        tensors = [leaf for leaf in leaves if isinstance(leaf, torch.Tensor)]
+        devices = [leaf for leaf in leaves if isinstance(leaf, torch.device)]
+        away = any(map(is_away, tensors))
+        if away and name == "device":
+            return AWAY
+        if away and name in ("numpy", "__array__"):
+            raise TypeError("NumPy was given a tensor on the device")
+        if name in ("to", "cpu", "copy_"):
+            away = name != "cpu" and is_away(tensors[0 if name == "copy_" else -1])
+        elif away:
+            indexed = name in ("__getitem__", "__setitem__") and is_away(args[0])  # its indices may be anywhere
+            checked = tree_leaves(args[2:]) if indexed else tensors
+            if any(isinstance(tensor, torch.Tensor) and tensor.ndim and not is_away(tensor) for tensor in checked):
+                raise RuntimeError(f"{name} mixes devices")
+        away = devices[0] == AWAY if devices else away
+        result = func(*args, **(kwargs or {}))
+        if name in ("to", "cpu") and away != is_away(args[0]):
+            result = result.clone()
+        for tensor in tree_leaves(result):
+            if isinstance(tensor, torch.Tensor):
+                tensor.away = away
+        return result
+
+
+def test_the_pretend_device_has_cudas_rules():
+    with PretendDevice():
+        there, here = torch.ones(2, device=AWAY), torch.ones(2)
+        assert (there + here.to(there.device)).cpu().numpy().tolist() == [2, 2]
+        with pytest.raises(RuntimeError, match="mixes devices"):
+            there + here
+        with pytest.raises(TypeError, match="NumPy"):
+            (2 * there).numpy()
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        *((name, {}) for name in zsl.METHODS),
+        ("DCCA", {"preset": "paper"}),
+        ("TFGNSCS", {"preset": "paper", "transfer": "markov", "precision": "bfloat16", "softmax_epochs": 1}),
+        ("TFGNSCS", {"transfer": "ridge", "eta_in_critic": True}),
+    ],
+)
+def test_fit_stays_on_its_device_and_the_model_leaves_it(name, settings, quick, toy, monkeypatch, tmp_path):
+    monkeypatch.setattr(base, "pick_device", lambda name: AWAY)
+    with PretendDevice():
+        model = quick(name, **settings | {"folds": 1})
+        assert is_away(model.clone().prepare(*toy.training_data()).X)
+        model.fit(*toy.training_data(), checkpoints=tmp_path)
+        model.add_classes({99: toy.classes.iloc[:2].sum()})
+        assert not is_away(model.class_codes_) and len(model.predict(toy.X[:3])) == 3
