@@ -12,7 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from lab_driver import Notebook, browser_page, lab_server
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "explore"))
+from lab_driver import Notebook, browser_page, lab_server  # noqa: E402
 
 SETUP = """
 import os, shutil, numpy as np, scipy.io, zsl_nb as zsl

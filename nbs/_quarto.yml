@@ -29,14 +29,22 @@ website:
           - guide/formats.ipynb
           - guide/citations.ipynb
       - api.qmd
-      - { section: Methods, contents: methods/* }
-      - { section: Components, contents: components/* }
-      - { section: Evaluation, contents: evaluation/* }
-      - { section: Data, contents: data/* }
-      - { section: Figures, contents: figures/* }
-      - { section: Explorers, contents: explore/* }
+      - { section: Methods, contents: methods/** }
+      - { section: Components, contents: components/** }
+      - { section: Evaluation, contents: evaluation/** }
+      - { section: Estimator, contents: estimator/** }
+      - { section: Data, contents: data/** }
+      - { section: Files, contents: files/** }
+      - { section: Benchmarks, contents: benchmarks/** }
+      - { section: Encoders, contents: encoders/** }
+      - { section: Labelling, contents: labelling/** }
+      - { section: Figures, contents: figures/** }
       - { section: Runs, contents: runs/** }
-      - { section: Experiments, contents: experiments/* }
-      - { section: Package, contents: [package.ipynb, workspace.ipynb, extras.ipynb] }
+      - { section: Explore, contents: explore/** }
+      - { section: Experiments, contents: experiments/** }
+      - { section: Speed, contents: speed/** }
+      - { section: Command line, contents: cli/** }
+      - { section: Core, contents: core/** }
+      - package.ipynb
 
 metadata-files: [nbdev.yml]

@@ -11,8 +11,8 @@ from typing import Any
 import zsl_nb as zsl
 from zsl_nb import explore
 from zsl_nb._modidx import d as index
-from zsl_nb.estimator.generative import Generative
-from zsl_nb.estimator.shared_space import SharedSpace
+from zsl_nb.estimator.families.generative import Generative
+from zsl_nb.estimator.families.shared_space import SharedSpace
 from zsl_nb.runs.records import load_runs
 
 # What users call on an estimator. Its other methods are for those who write one.

@@ -3,28 +3,47 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
+from importlib.util import resolve_name
 from pathlib import Path
 
 import zsl_nb
 
 ROOT = Path(zsl_nb.__file__).parent
-LAYERS = {"data": 0, "components": 0, "evaluation": 1, "methods": 2, "figures": 3, "explore": 4, "runs": 4}
+LAYERS = [
+    *("core", "data", "files", "benchmarks", "encoders", "components", "evaluation", "estimator", "methods"),
+    *("labelling", "figures", "runs", "explore", "speed", "cli"),
+]
+MODULES = [path.relative_to(ROOT) for path in ROOT.rglob("*.py") if path.parent != ROOT]
+
+
+def imported_layers(source, package):
+    """The layers that `source` imports from, in any form of import statement."""
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            names += [f"{module}.{alias.name}" for alias in node.names]
+    return {name.split(".")[1] for name in names if name.startswith("zsl_nb.")} & set(LAYERS)
+
+
+def test_every_form_of_import_is_noticed():
+    source = "import zsl_nb.cli.main\nfrom ... import runs\ndef f():\n from ...methods.auto import Auto"
+    assert imported_layers(source, "zsl_nb.components.gan") == {"cli", "runs", "methods"}
 
 
 def test_imports_point_one_way():
-    checked = 0
-    for layer, rank in LAYERS.items():
-        for path in (ROOT / layer).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-                if (
-                    isinstance(node, ast.ImportFrom)
-                    and node.module
-                    and (node.level == len(path.relative_to(ROOT).parts) or node.module.startswith("zsl_nb."))
-                ):
-                    checked += 1
-                    target = node.module.removeprefix("zsl_nb.").split(".")[0]
-                    assert LAYERS.get(target, 0) <= rank, f"{layer}/{path.name} imports {node.module}"
-    assert checked > 50
+    assert {path.parts[0] for path in MODULES} == set(LAYERS)
+    assert {path.name for path in ROOT.glob("*.py")} == {"__init__.py", "_modidx.py"}
+    for path in MODULES:
+        used = imported_layers((ROOT / path).read_text("utf-8"), ".".join(["zsl_nb", *path.parent.parts]))
+        assert used <= set(LAYERS[: LAYERS.index(path.parts[0]) + 1]), path
+
+
+def test_no_folder_has_more_than_about_a_dozen_modules():
+    assert max(Counter(path.parent for path in MODULES if path.name != "__init__.py").values()) <= 13
 
 
 def imported_after(code):

@@ -35,9 +35,9 @@ _HOMES = {name: f"methods.{module}" for name, module in METHODS.items()} | {
     "score": "evaluation.report",
     "Report": "evaluation.report",
     "Estimator": "estimator.base",
-    "Diverged": "components.transfer.operator",
-    "make_method": "estimator.settings",
-    "load_model": "estimator.model_file",
+    "Diverged": "core.errors",
+    "make_method": "estimator.registry",
+    "load_model": "estimator.storage.model_file",
     "tune": "estimator.tuning",
     "read_dataset": "labelling.own_dataset",
     "ImageEncoder": "encoders.image_encoders",
@@ -53,13 +53,13 @@ if TYPE_CHECKING:
     from zsl_nb import explore as explore
     from zsl_nb.benchmarks.loading import load as load
     from zsl_nb.benchmarks.xlsa17_writing import write_xlsa17 as write_xlsa17
-    from zsl_nb.components.transfer.operator import Diverged as Diverged
+    from zsl_nb.core.errors import Diverged as Diverged
     from zsl_nb.data.dataset import Dataset as Dataset
     from zsl_nb.data.splits import Splits as Splits
     from zsl_nb.encoders.image_encoders import ImageEncoder as ImageEncoder
     from zsl_nb.estimator.base import Estimator as Estimator
-    from zsl_nb.estimator.model_file import load_model as load_model
-    from zsl_nb.estimator.settings import make_method as make_method
+    from zsl_nb.estimator.registry import make_method as make_method
+    from zsl_nb.estimator.storage.model_file import load_model as load_model
     from zsl_nb.estimator.tuning import tune as tune
     from zsl_nb.evaluation.report import Report as Report
     from zsl_nb.evaluation.report import evaluate as evaluate

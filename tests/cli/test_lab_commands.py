@@ -5,8 +5,8 @@ import sys
 
 import nbformat
 
-from zsl_nb.cli.lab_commands import TOUR
 from zsl_nb.cli.main import main
+from zsl_nb.core.workspace import TOUR
 
 
 def test_init_fills_in_what_is_missing_and_keeps_the_rest(tmp_path, capsys):

@@ -9,7 +9,7 @@ import zsl_nb as zsl
 from zsl_nb.components.gan.generated import GeneratedSet
 from zsl_nb.core.device import EPOCH_SAMPLES, Random
 from zsl_nb.data.synthetic import synthetic
-from zsl_nb.estimator.minibatch import train_epochs
+from zsl_nb.estimator.families.minibatch import train_epochs
 from zsl_nb.evaluation.folds import Task, class_folds
 
 

@@ -6,13 +6,15 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 import zsl_nb as zsl
-from zsl_nb.estimator import base
+from zsl_nb.estimator import preparation
 
 AWAY = torch.device("cpu", 1)
 
 
 def is_away(tensor):
-    return vars(tensor).get("away", False)
+    return vars(tensor).get(
+        "away", vars(tensor.untyped_storage()).get("away", False)
+    )  # a Parameter has only the second
 
 
 class PretendDevice(TorchFunctionMode):
@@ -28,6 +30,9 @@ class PretendDevice(TorchFunctionMode):
             return AWAY
         if away and name in ("numpy", "__array__"):
             raise TypeError("NumPy was given a tensor on the device")
+        if name in ("__set__", "_has_compatible_shallow_copy_type"):  # how a module moves its parameters
+            vars(args[0])["away"] = is_away(tensors[-1]) if name == "__set__" else is_away(args[0])
+            return func(*args)
         if name in ("to", "cpu", "copy_"):
             away = name != "cpu" and is_away(tensors[0 if name == "copy_" else -1])
         elif away:
@@ -41,7 +46,7 @@ class PretendDevice(TorchFunctionMode):
             result = result.clone()
         for tensor in tree_leaves(result):
             if isinstance(tensor, torch.Tensor):
-                tensor.away = away
+                tensor.away = tensor.untyped_storage().away = away
         return result
 
 
@@ -65,10 +70,10 @@ def test_the_pretend_device_has_cudas_rules():
     ],
 )
 def test_fit_stays_on_its_device_and_the_model_leaves_it(name, settings, quick, toy, monkeypatch, tmp_path):
-    monkeypatch.setattr(base, "pick_device", lambda name: AWAY)
+    monkeypatch.setattr(preparation, "pick_device", lambda name: AWAY)
     with PretendDevice():
         model = quick(name, **settings | {"folds": 1})
-        assert is_away(model.clone().prepare(*toy.training_data()).X)
+        assert is_away(preparation.prepare(model.clone(), *toy.training_data()).X)
         model.fit(*toy.training_data(), checkpoints=tmp_path)
         model.add_classes({99: toy.classes.iloc[:2].sum()})
         assert not is_away(model.class_codes_) and len(model.predict(toy.X[:3])) == 3

@@ -13,7 +13,8 @@ from typing import NamedTuple
 from zipfile import BadZipFile, ZipFile
 
 from .xlsa17 import read_xlsa17
-from ..core.workspace import atomic_write, find_workspace
+from ..core.workspace import find_workspace
+from ..core.writing import atomic_write
 from ..data.dataset import Dataset
 
 # %% ../../nbs/benchmarks/downloads.ipynb #c283fa15

@@ -15,8 +15,9 @@ import pandas as pd
 from scipy.io import loadmat, whosmat
 from scipy.io.matlab import MatReadError
 
+from ..core.arrays import Array
 from ..data.dataset import Dataset
-from ..data.inputs import Array, as_labels, listing
+from ..data.inputs import as_labels, listing
 from ..data.splits import Splits
 from ..files.tables import read_list
 

@@ -12,9 +12,10 @@ from pathlib import Path
 import numpy as np
 from scipy.io import savemat
 
-from ..core.workspace import atomic_write
+from ..core.arrays import Array
+from ..core.writing import atomic_write
 from ..data.dataset import Dataset
-from ..data.inputs import Array, listing, positions
+from ..data.inputs import listing, positions
 
 # %% ../../nbs/benchmarks/xlsa17_writing.ipynb #afee591c
 def _locations(data: Dataset) -> dict[str, Array]:

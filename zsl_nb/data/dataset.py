@@ -14,7 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .inputs import Array, as_labelled, as_labels, positions, row_chunks
+from ..core.arrays import Array, row_chunks
+from .classes import as_labelled
+from .inputs import as_labels, positions
 from .splits import Splits, split_classes
 
 # %% ../../nbs/data/dataset.ipynb #ae7b059f

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .inputs import Array, listing
+from ..core.arrays import Array
+from .inputs import listing
 
 # %% ../../nbs/data/splits.ipynb #48caec83
 @dataclass(frozen=True, eq=False)

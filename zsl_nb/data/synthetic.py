@@ -8,8 +8,8 @@ __all__ = ['synthetic']
 # %% ../../nbs/data/synthetic.ipynb #9a0d3859
 import numpy as np
 
+from ..core.arrays import row_chunks
 from .dataset import Dataset
-from .inputs import row_chunks
 
 # %% ../../nbs/data/synthetic.ipynb #6601d89f
 def synthetic(

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.inputs import Array, as_classes
+from ..core.arrays import Array
+from ..data.classes import as_classes
 from . import text_encoders
 from .pretrained import check_same, find_pretrained
 from ..files.class_files import Described

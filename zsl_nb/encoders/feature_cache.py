@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from ..data.inputs import Array
+from ..core.arrays import Array
 from ..files.images import checked_image
 from ..files.reading import file_digest
 

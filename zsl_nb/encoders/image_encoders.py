@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['pixel_features', 'ImageEncoder', 'recorded_encoder']
 
-# %% ../../nbs/encoders/image_encoders.ipynb #94afe78e
+# %% ../../nbs/encoders/image_encoders.ipynb #797e3bd9
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -15,9 +15,9 @@ import numpy as np
 import torch
 from PIL import Image
 
+from ..core.arrays import Array
 from ..core.device import pick_device, pick_dtype
 from ..core.workspace import find_workspace
-from ..data.inputs import Array
 from .feature_cache import cached_features
 from zsl_nb.encoders.pretrained import (
     LOCAL_AND_CODELESS,

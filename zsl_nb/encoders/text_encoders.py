@@ -15,7 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data.inputs import Array, listing
+from ..core.arrays import Array
+from ..data.inputs import listing
 from .pretrained import LOCAL_AND_CODELESS, Pretrained, load_network, loading
 from ..files.names import as_words
 from ..files.reading import reading

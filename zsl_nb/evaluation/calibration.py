@@ -17,6 +17,7 @@ from scipy.optimize import minimize
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from ..core.class_order import ClassOrder
 from .metrics import Outcomes, class_weights, harmonic_mean, per_class_top1
 
 # %% ../../nbs/evaluation/calibration.ipynb #535c02af
@@ -29,12 +30,12 @@ class FoldScores:
     y: Tensor
 
     @property
-    def seen_count(self) -> int:
-        return self.scores.shape[1] - self.zsl_scores.shape[1]
+    def order(self) -> ClassOrder:
+        return ClassOrder(self.scores.shape[1] - self.zsl_scores.shape[1])
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        return Outcomes.of(self.scores.numpy(), self.y.numpy(), np.arange(self.scores.shape[1]) >= self.seen_count)
+        return Outcomes.of(self.scores.numpy(), self.y.numpy(), self.order.unseen_columns(self.scores).numpy())
 
     @cached_property
     def weights(self) -> Tensor:
@@ -49,8 +50,8 @@ class FoldScores:
         return slice(None, None, 1 + self.scores.numel() // 2**21)
 
     def zsl(self) -> float:
-        unseen = self.y >= self.seen_count
-        return per_class_top1(self.y[unseen].numpy(), self.zsl_scores[unseen].argmax(1).numpy() + self.seen_count)
+        y = self.order.among_unseen(self.y)
+        return per_class_top1(y[y >= 0].numpy(), self.zsl_scores[y >= 0].argmax(1).numpy())
 
 # %% ../../nbs/evaluation/calibration.ipynb #a5f45430
 def best_offset(folds: Sequence[FoldScores]) -> tuple[float, float]:
@@ -72,12 +73,13 @@ class Calibration:
     offset: float = 0.0
     zsl_scale: float = 1.0  # among unseen classes alone
 
-    def __call__(self, scores: Tensor, seen_count: int) -> Tensor:
-        seen, unseen = scores[:, :seen_count], scores[:, seen_count:]
-        return torch.cat([self.seen_scale * seen, self.unseen_scale * unseen + self.offset], 1)
+    def __call__(self, scores: Tensor, order: ClassOrder) -> Tensor:
+        return torch.where(
+            order.unseen_columns(scores), self.unseen_scale * scores + self.offset, self.seen_scale * scores
+        )
 
     def apply(self, fold: FoldScores) -> FoldScores:
-        return FoldScores(self(fold.scores, fold.seen_count), self.zsl_scale * fold.zsl_scores, fold.y)
+        return FoldScores(self(fold.scores, fold.order), self.zsl_scale * fold.zsl_scores, fold.y)
 
 # %% ../../nbs/evaluation/calibration.ipynb #26df9fd5
 def fit_logit_weights(
@@ -106,9 +108,9 @@ def fit_zsl_weights(members: Sequence[Sequence[FoldScores]]) -> Tensor:
     "A weight for each member's scores among unseen classes. Each member has scores on the same folds."
     terms, labels, weights = [], [], []
     for folds in zip(*members, strict=True):
-        unseen = folds[0].y >= folds[0].seen_count
+        unseen = folds[0].order.is_unseen(folds[0].y)
         terms.append(torch.stack([fold.zsl_scores[unseen] for fold in folds], 2))
-        labels.append(folds[0].y[unseen] - folds[0].seen_count)
+        labels.append(folds[0].order.among_unseen(folds[0].y[unseen]))
         weights.append(folds[0].weights[unseen])
     return fit_logit_weights(terms, labels, weights, free=0)
 
@@ -117,7 +119,7 @@ def fit_group_weights(members: Sequence[Sequence[FoldScores]]) -> Tensor:
     "(members, 2): a weight for each member's seen and unseen scores, fitted together with an offset."
     terms, rows = [], [fold.thinned() for fold in members[0]]
     for kept, folds in zip(rows, zip(*members, strict=True), strict=True):
-        unseen = (torch.arange(folds[0].scores.shape[1]) >= folds[0].seen_count).float()
+        unseen = folds[0].order.unseen_columns(folds[0].scores).float()
         parts = [fold.scores[kept] * group for fold in folds for group in (1 - unseen, unseen)]
         terms.append(torch.stack([*parts, unseen.expand_as(parts[0])], 2))
     labels = [fold.y[kept] for fold, kept in zip(members[0], rows, strict=True)]

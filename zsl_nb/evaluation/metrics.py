@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.inputs import Array, row_chunks
+from ..core.arrays import Array, row_chunks
 
 # %% ../../nbs/evaluation/metrics.ipynb #268317bf
 def class_weights(y: Array) -> Array:

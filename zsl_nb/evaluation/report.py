@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Report', 'score', 'evaluate']
 
-# %% ../../nbs/evaluation/report.ipynb #2670ba04
+# %% ../../nbs/evaluation/report.ipynb #49142b42
 import copy
 import time
 from dataclasses import dataclass, replace
@@ -15,8 +15,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from ..core.arrays import Array, row_chunks
 from ..data.dataset import Dataset
-from ..data.inputs import Array, as_labels, listing, positions, row_chunks
+from ..data.inputs import as_labels, listing, positions
 from zsl_nb.evaluation.metrics import (
     Outcomes,
     calibration_error,

@@ -12,10 +12,11 @@ import ipywidgets as widgets
 import numpy as np
 import torch
 
-from ..components.linear.preprocessing import unit_rows
+from ..core.arrays import Array
+from ..core.tensors import unit_rows
 from ..data.dataset import Dataset
 from ..data.hangul import compose, hangul_classes
-from ..data.inputs import Array, positions
+from ..data.inputs import positions
 from ..evaluation.report import Report
 from .base import LinkedExplorer, row, side_panel
 from .markup import attribute_name, pixel_images, section, table, tag

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GraphExplorer']
 
-# %% ../../nbs/explore/graph_explorer.ipynb #294a81c9
+# %% ../../nbs/explore/graph_explorer.ipynb #cb160368
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
@@ -14,8 +14,9 @@ import ipywidgets as widgets
 import numpy as np
 import pandas as pd
 
+from ..data.classes import as_classes
 from ..data.dataset import Dataset
-from ..data.inputs import as_classes, positions
+from ..data.inputs import positions
 from ..evaluation.report import Report
 from .base import LinkedExplorer, row, side_panel
 from .markup import attribute_tables, section, table, tag

@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 from plotly.utils import image_array_to_data_uri
 
+from ..core.arrays import Array
 from ..data.dataset import Dataset
-from ..data.inputs import Array
 from ..figures.classes import compare_attributes
 from ..figures.theme import plain
 

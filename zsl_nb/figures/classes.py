@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EDGES', 'ClassSpace', 'class_space', 'class_edges', 'compare_attributes']
 
-# %% ../../nbs/figures/classes.ipynb #27715783
+# %% ../../nbs/figures/classes.ipynb #08bfc9e7
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,12 +14,13 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from ..components.linear.preprocessing import attribute_scale, unit_rows
-from ..components.transfer.graph import cosine, semantic_graph
+from ..components.linear.preprocessing import attribute_scale
+from ..components.transfer.graph import semantic_graph
 from ..components.transfer.operator import TransferForm, make_transfer
-from ..core.device import to_tensor
+from ..core.arrays import Array
+from ..core.tensors import cosine, to_tensor, unit_rows
 from ..data.dataset import Dataset
-from ..data.inputs import Array, positions
+from ..data.inputs import positions
 from ..evaluation.report import Report
 from .placement import class_layout
 
@@ -106,9 +107,9 @@ def compare_attributes(table: pd.DataFrame, first: Any, second: Any, count: int 
     scaled = (values - values.mean(0)) / attribute_scale(to_tensor(values)).numpy()
     a, b = scaled[rows] / (np.ptp(scaled, axis=0).max() or 1)
     taken, parts = np.zeros(len(a), bool), []
-    for merit in (b - a - 0.05, a - b - 0.05, np.minimum(a, b)):
-        ranked = np.argsort(-merit, kind="stable")
-        columns = ranked[(merit[ranked] > 1e-6) & ~taken[ranked]][:count]
+    for score in (b - a - 0.05, a - b - 0.05, np.minimum(a, b)):
+        ranked = np.argsort(-score, kind="stable")
+        columns = ranked[(score[ranked] > 1e-6) & ~taken[ranked]][:count]
         taken[columns] = True
         parts.append(table.iloc[rows, columns].T)
     return parts[::-1]

@@ -14,7 +14,7 @@ import plotly.graph_objects as go
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from ..data.inputs import Array
+from ..core.arrays import Array
 from ..evaluation.report import Report
 from .classes import class_space
 from .theme import BLUE, GREY, ORANGE, View, faded, plain, shorten, themed_figure

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from ..data.inputs import Array
+from ..core.arrays import Array
 from .theme import COLOURS, GREY, faded, plain, shorten, themed_figure
 
 # %% ../../nbs/figures/features.ipynb #f028de60

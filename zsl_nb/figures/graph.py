@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from ..data.inputs import Array
+from ..core.arrays import Array
 from .classes import ClassSpace
 from .placement import place_labels
 from .theme import BLUE, GREEN, GREY, ORANGE, PURPLE, View, faded, plain, shorten, themed_figure

@@ -14,7 +14,7 @@ import torch
 from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
-from ..data.inputs import Array
+from ..core.arrays import Array
 
 # %% ../../nbs/figures/placement.ipynb #2ed05d0c
 def _affinities(similarity: Array) -> csr_array:

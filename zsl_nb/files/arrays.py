@@ -14,7 +14,8 @@ import numpy as np
 from scipy.io import loadmat, whosmat
 from scipy.io.matlab import matfile_version
 
-from ..data.inputs import Array, as_labels, listing
+from ..core.arrays import Array
+from ..data.inputs import as_labels, listing
 from .reading import MAX_ARRAY_BYTES, check_size, reading, unpacked_size
 
 # %% ../../nbs/files/arrays.ipynb #be4e5cd7

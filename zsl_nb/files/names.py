@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from ..data.inputs import Array, listing, positions
+from ..core.arrays import Array
+from ..data.inputs import listing, positions
 
 # %% ../../nbs/files/names.ipynb #90f57d52
 def as_words(name: Any) -> str:

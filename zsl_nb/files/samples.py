@@ -5,14 +5,15 @@
 # %% auto #0
 __all__ = ['Samples', 'read_labelled', 'read_unlabelled']
 
-# %% ../../nbs/files/samples.ipynb #18079ed2
+# %% ../../nbs/files/samples.ipynb #f6e0f108
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from ..data.inputs import Array, as_features, listing
+from ..core.arrays import Array
+from ..data.inputs import as_features, listing
 from .arrays import ARRAY_SUFFIXES, label_texts, read_arrays
 from .images import find_images, images_by_class, is_image
 from .names import name_key

@@ -20,7 +20,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.inputs import Array, listing
+from ..core.arrays import Array
+from ..data.inputs import listing
 from .names import name_key, refuse_duplicates
 from .reading import MAX_ARRAY_BYTES, MAX_TABLE_BYTES, check_size, existing, reading, unpacked_size
 

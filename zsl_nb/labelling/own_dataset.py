@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ..core.arrays import Array
 from ..data.dataset import Dataset
-from ..data.inputs import Array, as_labels
+from ..data.inputs import as_labels
 from ..encoders.class_embeddings import embed_classes
 from ..files.class_files import ClassSource, Described, read_class_files
 from ..files.names import name_key, respell

@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.workspace import atomic_write
-from ..data.inputs import as_labels, listing, row_chunks
+from ..core.arrays import row_chunks
+from ..core.writing import atomic_write
+from ..data.inputs import as_labels, listing
 from ..encoders.class_embeddings import embed_as_recorded, in_columns
 from ..files.class_files import ClassSource, read_class_files
 from ..files.names import name_key, respell

@@ -5,19 +5,21 @@
 # %% auto #0
 __all__ = ['default_members', 'combine', 'Auto']
 
-# %% ../../nbs/methods/auto.ipynb #44806826
+# %% ../../nbs/methods/auto.ipynb #9084e7dc
 from collections.abc import Sequence
 
 import pandas as pd
 import torch
 from torch import Tensor
 
+from ..core.class_order import ClassOrder
 from ..estimator.base import Estimator
-from ..estimator.progress import Watcher
+from ..estimator.progress import Callback
+from ..estimator.selection import as_member, train
 from ..evaluation.calibration import FoldScores, fit_group_weights, fit_zsl_weights
 from ..evaluation.folds import Fold, Task
 from ..evaluation.search import Settings
-from ..evaluation.validation import Rehearsal, summarise
+from ..evaluation.validation import summarise
 from .embedding.cca import CCA
 from .prototypes.deep_prototypes import DeepPrototypes
 from .prototypes.kernel_prototypes import KernelPrototypes
@@ -33,19 +35,17 @@ def default_members(folds: int) -> dict[str, Estimator]:
     }
 
 # %% ../../nbs/methods/auto.ipynb #9cf1fa09
-def combine(scores: Sequence[Tensor], weights: Tensor, seen: int) -> Tensor:
+def combine(scores: Sequence[Tensor], weights: Tensor, order: ClassOrder) -> Tensor:
     "The weighted sum of members' (samples, classes) scores. `weights` is (members, 2): for seen and unseen columns."
-    columns = (torch.arange(scores[0].shape[1], device=weights.device) >= seen).long()
-    return sum(
-        (part * weight[columns] for part, weight in zip(scores, weights, strict=True)), torch.zeros_like(scores[0])
-    )
+    columns = order.unseen_columns(scores[0]).long()
+    return sum((part * weight[columns] for part, weight in zip(scores, weights, strict=True)), scores[0].new_zeros(()))
 
 # %% ../../nbs/methods/auto.ipynb #9a280fe7
 class Auto(Estimator):
     "An ensemble weighted on class folds. After fitting, `choices()` says what it chose."
 
-    def select(self, folds: Sequence[Fold], watch: Watcher) -> list[FoldScores]:
-        self.members_ = {name: self.member(member) for name, member in default_members(self.folds).items()}
+    def select(self, folds: Sequence[Fold], watch: Callback) -> list[FoldScores]:
+        self.members_ = {name: as_member(member, self) for name, member in default_members(self.folds).items()}
         if not folds:  # nothing to weigh the members on
             name, first = next(iter(self.members_.items()))
             self.members_, self.weights_, self.trials_ = {name: first}, torch.ones(1, 3), pd.DataFrame()
@@ -55,20 +55,16 @@ class Auto(Estimator):
         self.trials_ = pd.DataFrame(map(summarise, scores), index=list(self.members_))
         return [
             FoldScores(
-                combine([part.scores for part in parts], self.weights_[:, :2], parts[0].seen_count),
-                combine([part.zsl_scores for part in parts], self.weights_[:, 1:], 0),
+                combine([part.scores for part in parts], self.weights_[:, :2], parts[0].order),
+                combine([part.zsl_scores for part in parts], self.weights_[:, 1:], ClassOrder(0)),
                 parts[0].y,
             )
             for parts in zip(*scores, strict=True)
         ]
 
-    def rehearse(self, folds: Sequence[Fold], watch: Watcher, trial: Settings) -> Rehearsal:
-        "For `tune`: a trial of Auto is its whole selection."
-        yield trial, self.select(folds, watch)
-
     def learn(self, task: Task) -> None:
         for member in self.members_.values():
-            member.train(task)
+            train(member, task)
 
     def encode_classes(self, embeddings: Tensor) -> Tensor:
         "The members' codes, side by side."
@@ -81,14 +77,16 @@ class Auto(Estimator):
         return [member.compatibility(X, code) for member, code in parts]
 
     def compatibility(self, X: Tensor, codes: Tensor) -> Tensor:
-        return combine(self._member_scores(X, codes), self.weights_[:, :2], self.seen_count_)
+        return combine(self._member_scores(X, codes), self.weights_[:, :2], self.order)
 
     def zsl_compatibility(self, X: Tensor) -> Tensor:
-        return combine(self._member_scores(X, self.class_codes_[self.seen_count_ :]), self.weights_[:, 1:], 0)
+        return combine(
+            self._member_scores(X, self.order.unseen(self.class_codes_)), self.weights_[:, 1:], ClassOrder(0)
+        )
 
     def choices(self) -> pd.DataFrame:
         "Each member's weights, its figures alone on the class folds, and the settings that its search chose."
-        self._check_fitted()
+        self.check_fitted()
         table = pd.DataFrame(self.weights_.numpy(), list(self.members_), ["seen weight", "unseen weight", "ZSL weight"])
         chosen = [", ".join(f"{name}={getattr(m.settings_, name)}" for name in m.grid) for m in self.members_.values()]
         return table.join(self.trials_.filter(["zsl", "H"])).assign(settings=chosen)

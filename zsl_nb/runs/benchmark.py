@@ -14,9 +14,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.workspace import atomic_write
+from ..core.writing import atomic_write
 from ..data.dataset import Dataset
-from ..estimator.settings import make_method
+from ..estimator.registry import make_method
 from .records import METRICS, record_run, runs_table
 
 # %% ../../nbs/runs/benchmark.ipynb #0d27c9d4

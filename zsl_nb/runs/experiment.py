@@ -15,7 +15,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..core.workspace import atomic_write, find_workspace
+from ..core.workspace import find_workspace
+from ..core.writing import atomic_write
 from ..labelling.predictions import spreadsheet_text
 
 # %% ../../nbs/runs/experiment.ipynb #2a3461a1

@@ -22,7 +22,7 @@ import torch
 import zsl_nb
 from ..core.workspace import find_workspace
 from ..data.dataset import Dataset
-from ..estimator.settings import method_name
+from ..estimator.registry import method_name
 from ..evaluation.report import Report, evaluate
 
 RUN_FORMAT = 1
@@ -31,7 +31,8 @@ RUN_FORMAT = 1
 def _code_hash() -> str:
     "Identifies the package's arithmetic, so that a run by other code is another run."
     root, digest = Path(zsl_nb.__file__).parent, hashlib.sha256()
-    for path in sorted(path for part in ("components", "evaluation", "methods") for path in (root / part).glob("*.py")):
+    parts = "core", "data", "components", "evaluation", "estimator", "methods"
+    for path in sorted(path for part in parts for path in (root / part).rglob("*.py")):
         digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 

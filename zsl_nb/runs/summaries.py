@@ -14,10 +14,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ..components.transfer.operator import Diverged
+from ..core.errors import Diverged, NotAttributes
 from ..data.dataset import Dataset
-from ..estimator.settings import make_method
-from ..methods.attributes.dap import NotAttributes
+from ..estimator.registry import make_method
 from .benchmark import run_seeds
 from .records import record_run
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Outcome', 'run_job', 'run_sweep']
 
-# %% ../../nbs/runs/sweep.ipynb #ad4f9859
+# %% ../../nbs/runs/sweep.ipynb #90c338cd
 import multiprocessing
 import os
 import threading
@@ -25,7 +25,7 @@ from ..benchmarks.loading import load
 from ..core.device import pick_device
 from ..core.extras import require
 from ..core.workspace import find_workspace
-from ..estimator.settings import make_method
+from ..estimator.registry import make_method
 from .records import record_run, runs_table
 from .sweep_file import Job
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..data.inputs import with_nearest
-from ..estimator.settings import make_method
+from ..estimator.registry import make_method
 
 # %% ../../nbs/runs/sweep_file.ipynb #41997476
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ import numpy as np
 from PIL import Image
 
 import zsl_nb as zsl
+from ..core.errors import NotAttributes
 from ..data.dataset import Dataset
 from ..data.synthetic import synthetic
-from ..methods.attributes.dap import NotAttributes
 
 Value = TypeVar("Value")
 

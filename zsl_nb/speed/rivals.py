@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['linear_fits', 'zoo_epochs', 'time_rivals']
 
-# %% ../../nbs/speed/rivals.ipynb #2ddba713
+# %% ../../nbs/speed/rivals.ipynb #fe5fa256
 import logging
 import warnings
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 from typing import Any
 
 import torch
@@ -17,8 +16,11 @@ from torch import nn
 
 from ..components.linear.cca import LinearCCA
 from ..components.linear.statistics import ClassStatistics
+from ..components.perceptron import perceptron
+from ..core.device import Random
 from ..core.extras import require
 from ..data.dataset import Dataset
+from ..estimator.preparation import prepare
 from ..evaluation.folds import Task
 from ..methods.embedding.dcca import DCCA
 from .timing import Timing, take_turns
@@ -36,11 +38,6 @@ def linear_fits(task: Task, dimension: int) -> dict[str, Callable[[], object]]:
     }
 
 # %% ../../nbs/speed/rivals.ipynb #405ae4c6
-def _network(inputs: int, layers: int, s: Any) -> nn.Sequential:
-    sizes = [inputs, *[s.width] * (layers - 1), s.dimension]
-    return nn.Sequential(*[part for pair in pairwise(sizes) for part in (nn.Linear(*pair), nn.SELU())][:-1])
-
-
 def zoo_epochs(task: Task, s: Any) -> dict[str, Callable[[], object]]:
     from cca_zoo.deep import DCCA as ZooDCCA
     from cca_zoo.deep import MultiviewDataset
@@ -48,7 +45,7 @@ def zoo_epochs(task: Task, s: Any) -> dict[str, Callable[[], object]]:
 
     views = [task.X, task.seen[task.y]]
     encoders: list[nn.Module] = [
-        _network(view.shape[1], layers, s)
+        perceptron([view.shape[1], *[s.width] * (layers - 1), s.dimension], Random(s.seed), s.activation)
         for view, layers in zip(views, (s.feature_layers, s.class_layers), strict=True)
     ]
     model = ZooDCCA(s.dimension, encoders, 1e-4, reg_covar=s.r1)
@@ -85,7 +82,7 @@ def time_rivals(data: Dataset, repeats: int = 5) -> Iterator[Timing]:
     require("dev", "cca_zoo", "sklearn", "lightning")
     for preset in ("default", "paper"):
         model = DCCA(preset=preset, r1=1.0, r2=1.0, epochs=repeats + 1, device="cpu")
-        task, s = model.prepare(*data.training_data()), model.settings_
+        task, s = prepare(model, *data.training_data()), model.settings_
         s.batch_size = min(s.batch_size, max(2, len(task.y) // 10))  # so that an epoch is one pass
         epochs = zoo_epochs(task, s) | {"zsl_nb": model.learn(task).__next__}
         yield from _against_first(

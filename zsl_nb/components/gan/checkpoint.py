@@ -16,7 +16,7 @@ import torch
 from safetensors.torch import load, save
 from torch import Tensor
 
-from ...core.workspace import atomic_write
+from ...core.writing import atomic_write
 
 # %% ../../../nbs/components/gan/checkpoint.ipynb #4cfd4a65
 class Checkpoint:

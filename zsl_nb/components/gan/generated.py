@@ -11,8 +11,8 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from ...core.arrays import row_chunks
 from ...core.device import Random
-from ...data.inputs import row_chunks
 
 # %% ../../../nbs/components/gan/generated.ipynb #a0428fc1
 class GeneratedSet:

@@ -16,6 +16,7 @@ from torch.nn.functional import cross_entropy, leaky_relu, nll_loss
 
 from ..linear.softmax import Softmax
 from ..transfer.operator import Transfer
+from ...core.class_order import ClassOrder
 from ...core.device import Random
 
 SLOPE = 0.2
@@ -98,7 +99,9 @@ class Objective:
         if len(y) > seen_rows:
             tra2 = -realness[seen_rows:].mean()
             if self.transfer:
-                tra1 = nll_loss(self.transfer(logits[seen_rows:]), y[seen_rows:] - logits.shape[1])
+                tra1 = nll_loss(
+                    self.transfer(logits[seen_rows:]), ClassOrder(logits.shape[1]).among_unseen(y[seen_rows:])
+                )
         return torch.stack([-realness[:seen_rows].mean(), cross_entropy(logits[:seen_rows], y[:seen_rows]), tra1, tra2])
 
     def total(self, losses: Tensor) -> Tensor:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['discount', 'Prototypes', 'fit_prototypes']
 
-# %% ../../../nbs/components/linear/prototypes.ipynb #c6d71cf7
+# %% ../../../nbs/components/linear/prototypes.ipynb #bfa3a404
 from dataclasses import dataclass
 
 import torch
@@ -13,6 +13,7 @@ from torch import Tensor
 
 from .kernel_ridge import KernelRidge
 from .statistics import ClassStatistics
+from ...core.class_order import ClassOrder
 
 # %% ../../../nbs/components/linear/prototypes.ipynb #667d7185
 def discount(errors: Tensor, doubt: float) -> Tensor:
@@ -31,7 +32,7 @@ class Prototypes:
     regression: KernelRidge
 
     def __call__(self, embeddings: Tensor) -> Tensor:
-        return torch.cat([self.seen, self.regression(embeddings[len(self.seen) :])])
+        return torch.cat([self.seen, self.regression(ClassOrder(len(self.seen)).unseen(embeddings))])
 
     def times(self, matrix: Tensor) -> "Prototypes":
         "The same prototypes in the space `X @ metric @ matrix`."

@@ -11,7 +11,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from ...data.inputs import row_chunks
+from ...core.arrays import row_chunks
 
 # %% ../../../nbs/components/linear/statistics.ipynb #adad56a4
 class Spectrum:

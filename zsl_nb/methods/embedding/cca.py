@@ -9,8 +9,8 @@ __all__ = ['CCA']
 from torch import Tensor
 
 from ...components.linear.cca import LinearCCA
+from ...estimator.families.shared_space import SharedSpace
 from ...estimator.settings import Count, Searched, Weight
-from ...estimator.shared_space import SharedSpace
 from ...evaluation.folds import Task
 
 # %% ../../../nbs/methods/embedding/cca.ipynb #71f8ed6a

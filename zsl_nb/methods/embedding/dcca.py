@@ -17,11 +17,12 @@ from torch import Tensor
 from ...components.linear.cca import LinearCCA, Projection
 from ...components.linear.correlation import total_correlation
 from ...components.linear.statistics import ClassStatistics
-from ...components.perceptron import new_layers, run_layers
+from ...components.perceptron import perceptron
 from ...core.device import Random
-from ...estimator.minibatch import train_epochs
+from ...core.tensors import map_rows
+from ...estimator.families.minibatch import train_epochs
+from ...estimator.families.shared_space import SharedSpace
 from ...estimator.settings import Count, Positive, Searched, Weight, presets_from
-from ...estimator.shared_space import SharedSpace
 from ...evaluation.folds import Task
 
 # %% ../../../nbs/methods/embedding/dcca.ipynb #3f0baa9f
@@ -74,53 +75,41 @@ class DCCA(SharedSpace):
     grid = {"r1": _REGULARISERS, "r2": _REGULARISERS, "epochs": [1, 2, 4, 6, 9, 12, 16]}
     stopping = "epochs"
 
-    def _run(self, layers: list[Tensor], standardised: Tensor) -> Tensor:
-        return run_layers(layers, standardised, getattr(torch, self.settings_.activation))
-
-    def _f(self, X: Tensor) -> Tensor:
-        return self._run(self.f_, self.standard_features_(X))
-
-    def _g(self, embeddings: Tensor) -> Tensor:
-        return self._run(self.g_, self.standard_classes_(embeddings))
-
     def learn(self, task: Task) -> Iterator[int]:
         s, X, random = self.settings_, task.X, Random(self.settings_.seed, task.y.device)
         self.standard_features_, self.standard_classes_ = standardiser(X), standardiser(task.seen)
-        self.f_ = new_layers([X.shape[1], *[s.width] * (s.feature_layers - 1), s.dimension], random)
-        self.g_ = new_layers([task.seen.shape[1], *[s.width] * (s.class_layers - 1), s.dimension], random)
-        feature_noise, class_noise = (
-            random.noise(X.shape[1], s.feature_noise),
-            random.noise(task.seen.shape[1], s.class_noise),
-        )
+        self.f_ = perceptron([X.shape[1], *[s.width] * (s.feature_layers - 1), s.dimension], random, s.activation)
+        self.g_ = perceptron([task.seen.shape[1], *[s.width] * (s.class_layers - 1), s.dimension], random, s.activation)
+        feature_noise = random.noise(X.shape[1], s.feature_noise)
+        class_noise = random.noise(task.seen.shape[1], s.class_noise)
         X, seen = self.standard_features_(X), self.standard_classes_(task.seen)
 
         def loss(rows: Tensor) -> Tensor:
             classes, y = task.y[rows].unique(return_inverse=True)  # g runs once for each class in the batch
-            h1 = self._run(self.f_, X.index_select(0, rows).add_(feature_noise(len(rows))))
-            h2 = self._run(self.g_, seen.index_select(0, classes).add_(class_noise(len(classes))))
+            h1 = self.f_(X.index_select(0, rows).add_(feature_noise(len(rows))))
+            h2 = self.g_(seen.index_select(0, classes).add_(class_noise(len(classes))))
             return -total_correlation(h1, h2.index_select(0, y), s.r1, s.r2, s.top)
 
         method = torch.optim.Adam if s.optimiser == "adam" else partial(torch.optim.SGD, momentum=0.9)
-        optimiser, correlations = method(self.f_ + self.g_, s.learning_rate, fused=True), {}
+        optimiser, correlations = method((self.f_ + self.g_).parameters(), s.learning_rate, fused=True), {}
         for epoch, mean_loss in train_epochs(task, loss, optimiser, s.epochs, s.batch_size, s.seed):
             correlations[epoch] = -mean_loss
-            self.history_ = pd.DataFrame({"correlation": correlations}).rename_axis("epoch")
+            self.history_: pd.DataFrame = pd.DataFrame({"correlation": correlations}).rename_axis("epoch")
+            if epoch in (*task.stops, s.epochs):
+                self._close(X, task.y, seen)
             yield epoch
 
     @torch.no_grad()
-    def encode_task(self, task: Task) -> Tensor:
-        "The closing CCA."
-        s, outputs = self.settings_, torch.cat([self._f(part) for part in task.X.split(8192)])
-        problem = LinearCCA(ClassStatistics(outputs, task.y), self._g(task.seen))
+    def _close(self, X: Tensor, y: Tensor, seen: Tensor) -> None:
+        "The closing CCA, on standardised inputs."
+        s, problem = self.settings_, LinearCCA(ClassStatistics(map_rows(self.f_, X), y), self.g_(seen))
         ridges = (
             r / max(view.values.mean().item(), 1e-12) for r, view in ((s.r1, problem.features), (s.r2, problem.classes))
         )
         self.P_, self.Q_, self.correlations_ = problem.solve(s.top or s.dimension, next(ridges), next(ridges), s.power)
-        return self.encode_classes(task.embeddings)
 
     def project(self, X: Tensor) -> Tensor:
-        return self.P_(self._f(X))
+        return self.P_(self.f_(self.standard_features_(X)))
 
-    @torch.no_grad()
     def encode_classes(self, embeddings: Tensor) -> Tensor:
-        return self.Q_(self._g(embeddings))
+        return self.Q_(self.g_(self.standard_classes_(embeddings)))

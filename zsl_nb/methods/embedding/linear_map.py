@@ -11,8 +11,8 @@ from typing import Literal
 from torch import Tensor
 
 from ...components.linear.statistics import Spectrum
+from ...estimator.families.shared_space import SharedSpace
 from ...estimator.settings import Searched, Weight
-from ...estimator.shared_space import SharedSpace
 from ...evaluation.folds import Task
 
 # %% ../../../nbs/methods/embedding/linear_map.ipynb #b4422dec

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from ...components.linear.preprocessing import unit_rows
 from ...core.device import Random
+from ...core.tensors import unit_rows
 from ...estimator.base import Estimator
-from ...estimator.minibatch import train_epochs
+from ...estimator.families.minibatch import train_epochs
 from ...estimator.settings import Count, Positive, Searched, Weight
 from ...evaluation.folds import Task
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ANCHOR_SETTINGS', 'remove_drift', 'TFGNSCS', 'FCLSWGAN']
 
-# %% ../../../nbs/methods/generative/tfgnscs.ipynb #374ae7f1
+# %% ../../../nbs/methods/generative/tfgnscs.ipynb #2801b243
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
@@ -16,18 +16,18 @@ from torch import Tensor
 
 from ...components.gan.checkpoint import Checkpoint
 from ...components.gan.generated import GeneratedSet
-from ...components.gan.trainer import LOSSES, Game, Recipe, train_generator
+from ...components.gan.trainer import LOSSES, Trainer, TrainerSettings, train_generator
 from ...components.gan.wgan import Network, Objective
 from ...components.linear.softmax import train_softmax
 from ...components.transfer.operator import TransferForm, make_transfer
 from ...core.device import Random, pick_dtype
 from ...estimator.base import Scaling
-from ...estimator.generative import Generative, softmax_from_means, zero_softmax
-from ...estimator.progress import Watcher
+from ...estimator.families.generative import Generative, softmax_from_means, zero_softmax
+from ...estimator.progress import Callback
+from ...estimator.selection import as_member
 from ...estimator.settings import Count, Positive, Searched, Share, Weight, Whole, presets_from
 from ...evaluation.calibration import FoldScores
 from ...evaluation.folds import Fold, Task
-from ...evaluation.search import Grid
 from ..prototypes.kernel_prototypes import KernelPrototypes, task_prototypes
 
 # %% ../../../nbs/methods/generative/tfgnscs.ipynb #75ea5ec1
@@ -100,12 +100,11 @@ class TFGNSCS(Generative):
         name: KernelPrototypes.grid[name] for name in ANCHOR_SETTINGS
     }
 
-    def tuning_grid(self) -> Grid:
-        return {name: self.grid[name] for name in ("gamma", "eta")}
-
-    def select(self, folds: Sequence[Fold], watch: Watcher) -> list[FoldScores]:
+    def select(self, folds: Sequence[Fold], watch: Callback) -> list[FoldScores]:
         settings = vars(self.settings_)
-        anchors = self.member(KernelPrototypes(calibrate=False, **{name: settings[name] for name in ANCHOR_SETTINGS}))
+        anchors = as_member(
+            KernelPrototypes(calibrate=False, **{name: settings[name] for name in ANCHOR_SETTINGS}), self
+        )
         anchors.select(folds if settings["anchor"] else [], watch)
         settings.update({name: getattr(anchors.settings_, name) for name in ANCHOR_SETTINGS})
         return super().select(folds, watch)
@@ -121,7 +120,7 @@ class TFGNSCS(Generative):
         self.prototypes_ = self.prototypes_.times(torch.linalg.eigh(covariance.double()).eigenvectors.float())
         return replace(task, pool=self.to_space(task.X), rows=None, memory={})
 
-    def new_game(self, task: Task) -> Game:
+    def new_trainer(self, task: Task) -> Trainer:
         "Steps 1 and 2, and the untrained networks."
         s, task = self.settings_, self._enter_space(task)
         X, embeddings = task.X, task.embeddings
@@ -141,17 +140,17 @@ class TFGNSCS(Generative):
         )
         objective = Objective(classifier, transfer, s.penalty, s.beta, s.gamma, s.eta, s.eta_in_critic)
         noise = X.shape[1] if s.anchor else embeddings.shape[1]
-        recipe = Recipe(
+        recipe = TrainerSettings(
             s.hidden, noise, s.batch_size, s.critic_steps, s.learning_rate, pick_dtype(s.precision, X.device), skip
         )
-        return Game(X, task.y, embeddings, self.anchors(embeddings), objective, recipe, s.seed)
+        return Trainer(X, task.y, embeddings, self.anchors(embeddings), objective, recipe, s.seed)
 
     def learn(self, task: Task) -> None:
         s, checkpoint = self.settings_, None
         if task.checkpoints:
             checkpoint = Checkpoint(task.checkpoints, f"{s} {task.y.device}", [task.X, task.y, task.embeddings])
         self.generator_, history = train_generator(
-            self.new_game(task),
+            self.new_trainer(task),
             s.steps,
             s.averaging,
             lambda step, losses: task.report(step, s.steps, losses),
@@ -162,6 +161,7 @@ class TFGNSCS(Generative):
         if checkpoint:
             checkpoint.path.unlink(missing_ok=True)
         self.history_ = pd.DataFrame(history.cpu().numpy(), pd.RangeIndex(1, s.steps + 1, name="update"), list(LOSSES))
+        self.class_codes_ = self._train_classifiers(task.embeddings, self.to_space(task.X), task.y)
 
 # %% ../../../nbs/methods/generative/tfgnscs.ipynb #e8c70e08
 class FCLSWGAN(TFGNSCS):

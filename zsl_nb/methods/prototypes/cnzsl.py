@@ -5,30 +5,31 @@
 # %% auto #0
 __all__ = ['class_normalise', 'class_prototypes', 'CNZSL']
 
-# %% ../../../nbs/methods/prototypes/cnzsl.ipynb #74d715e6
-from collections.abc import Iterator, Sequence
+# %% ../../../nbs/methods/prototypes/cnzsl.ipynb #8715ce14
+from collections.abc import Iterator
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from ...components.perceptron import new_layers, run_layers
-from ...components.transfer.graph import cosine
+from ...components.perceptron import perceptron
+from ...core.class_order import ClassOrder
 from ...core.device import Random
-from ...estimator.minibatch import train_epochs
+from ...estimator.families.minibatch import train_epochs
+from ...estimator.families.shared_space import SharedSpace
 from ...estimator.settings import Count, Positive, Searched
-from ...estimator.shared_space import SharedSpace
 from ...evaluation.folds import Task
 
 # %% ../../../nbs/methods/prototypes/cnzsl.ipynb #94eef1b9
-def class_normalise(hidden: Tensor, seen: int) -> Tensor:
-    "Standardise each column by its first `seen` rows."
-    return (hidden - hidden[:seen].mean(0)) * (hidden[:seen].var(0, correction=0) + 1e-5).rsqrt()
+def class_normalise(hidden: Tensor, order: ClassOrder) -> Tensor:
+    "Standardise each column by its rows of seen classes."
+    return (hidden - order.seen(hidden).mean(0)) * (order.seen(hidden).var(0, correction=0) + 1e-5).rsqrt()
 
 
-def class_prototypes(layers: Sequence[Tensor], embeddings: Tensor, seen: int) -> Tensor:
-    hidden = run_layers(layers[:4], embeddings * embeddings.shape[1] ** 0.5)
-    return run_layers(layers[4:], class_normalise(class_normalise(hidden, seen).relu(), seen))
+def class_prototypes(network: nn.Sequential, embeddings: Tensor, order: ClassOrder) -> Tensor:
+    "`network` is a perceptron of three layers. Its second activation is normalised before and after."
+    hidden = class_normalise(network[:3](embeddings * embeddings.shape[1] ** 0.5), order)
+    return network[4].forward(class_normalise(hidden.relu(), order))  # type: ignore[no-any-return]
 
 # %% ../../../nbs/methods/prototypes/cnzsl.ipynb #bb450c57
 class CNZSL(SharedSpace):
@@ -45,21 +46,19 @@ class CNZSL(SharedSpace):
 
     def learn(self, task: Task) -> Iterator[int]:
         s, X = self.settings_, task.X
-        layers = new_layers([task.seen.shape[1], s.hidden, s.hidden, X.shape[1]], Random(s.seed, X.device))
-        with torch.no_grad():
-            layers[4] *= 0.1  # little of the random start should remain in an unseen prototype
-        self.layers_ = [layer.detach() for layer in layers]
+        self.network_ = perceptron([task.seen.shape[1], s.hidden, s.hidden, X.shape[1]], Random(s.seed, X.device))
+        self.network_.state_dict()["4.weight"] *= 0.1  # little of the random start should remain in an unseen prototype
 
         def loss(rows: Tensor) -> Tensor:
             return cross_entropy(
-                s.sharpness * cosine(X[rows], class_prototypes(layers, task.seen, len(task.seen))), task.y[rows]
+                s.sharpness * self.compatibility(X[rows], self.encode_classes(task.seen)), task.y[rows]
             )
 
-        optimiser = torch.optim.Adam(layers, s.learning_rate, weight_decay=1e-4, fused=True)
+        optimiser = torch.optim.Adam(self.network_.parameters(), s.learning_rate, weight_decay=1e-4, fused=True)
         return (epoch for epoch, _ in train_epochs(task, loss, optimiser, s.epochs, s.batch_size, s.seed))
 
     def project(self, X: Tensor) -> Tensor:
         return X
 
     def encode_classes(self, embeddings: Tensor) -> Tensor:
-        return class_prototypes(self.layers_, embeddings, self.seen_count_)
+        return class_prototypes(self.network_, embeddings, self.order)

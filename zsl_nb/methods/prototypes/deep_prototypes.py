@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from ...components.perceptron import new_layers, run_layers
+from ...components.perceptron import perceptron
 from ...core.device import Random
-from ...estimator.minibatch import train_epochs
+from ...estimator.families.minibatch import train_epochs
 from ...estimator.settings import Count
 from ...evaluation.folds import Task
 from .kernel_prototypes import KernelPrototypes
@@ -24,14 +24,19 @@ def learn_hidden_layer(task: Task, hidden: int, epochs: int, seed: int) -> list[
     "The weights and bias of the first layer of a seen-class classifier."
     X, random = task.X, Random(seed, task.y.device)
     gain, noise = X[:4096].square().mean().clamp_min(1e-12).rsqrt(), random.noise(X.shape[1], 0.5)
-    layers = new_layers([X.shape[1], hidden, len(task.seen)], random)
+    network = perceptron([X.shape[1], hidden, len(task.seen)], random)
 
     def loss(rows: Tensor) -> Tensor:
         noisy = X[rows] * gain + noise(len(rows))
-        return cross_entropy(run_layers(layers, noisy), task.y[rows], label_smoothing=0.1)
+        return cross_entropy(network(noisy), task.y[rows], label_smoothing=0.1)
 
-    list(train_epochs(task, loss, torch.optim.AdamW(layers, 2e-3, weight_decay=0.3, fused=True), epochs, 256, seed))
-    return [layers[0].detach() * gain, layers[1].detach()]
+    list(
+        train_epochs(
+            task, loss, torch.optim.AdamW(network.parameters(), 2e-3, weight_decay=0.3, fused=True), epochs, 256, seed
+        )
+    )
+    weights, bias = network[0].parameters()
+    return [weights.detach().T * gain, bias.detach()]
 
 # %% ../../../nbs/methods/prototypes/deep_prototypes.ipynb #ac7e1f4f
 class DeepPrototypes(KernelPrototypes):
@@ -45,7 +50,7 @@ class DeepPrototypes(KernelPrototypes):
 
         def map_task() -> tuple[list[Tensor], Tensor, Task]:
             layer = learn_hidden_layer(task, *key)
-            hidden = run_layers(layer, task.X).relu_()
+            hidden = torch.addmm(layer[1], task.X, layer[0]).relu_()
             mean = hidden.mean(0)
             mapped = replace(task, pool=hidden.sub_(mean), rows=None, memory={})
             # Only the statistics are needed from here on, so let the samples go.
@@ -55,4 +60,4 @@ class DeepPrototypes(KernelPrototypes):
         super().learn(mapped)
 
     def compatibility(self, X: Tensor, codes: Tensor) -> Tensor:
-        return super().compatibility(run_layers(self.layer_, X).relu_() - self.hidden_mean_, codes)
+        return super().compatibility(torch.addmm(self.layer_[1], X, self.layer_[0]).relu_() - self.hidden_mean_, codes)

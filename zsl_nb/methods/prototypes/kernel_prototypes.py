@@ -14,16 +14,17 @@ from torch import Tensor
 
 from ...components.linear.kernel_ridge import fit_kernel_ridge
 from ...components.linear.prototypes import Prototypes, fit_prototypes
-from ...components.transfer.graph import cosine
+from ...core.class_order import ClassOrder
+from ...core.tensors import cosine
 from ...estimator.base import Estimator
 from ...estimator.settings import Positive, Searched, Share, Weight
 from ...evaluation.folds import Task
 
 # %% ../../../nbs/methods/prototypes/kernel_prototypes.ipynb #e167c095
-def crowding(prototypes: Tensor, seen: int) -> Tensor:
+def crowding(prototypes: Tensor, order: ClassOrder) -> Tensor:
     "0 for each seen class, and the mean cosine to the three nearest seen classes for each unseen one."
-    nearest = cosine(prototypes[seen:], prototypes[:seen]).topk(min(3, seen), dim=1).values
-    return torch.cat([prototypes.new_zeros(seen), nearest.mean(1)])
+    nearest = cosine(order.unseen(prototypes), order.seen(prototypes)).topk(min(3, order.seen_count), dim=1).values
+    return torch.cat([prototypes.new_zeros(order.seen_count), nearest.mean(1)])
 
 # %% ../../../nbs/methods/prototypes/kernel_prototypes.ipynb #8ed5c4b4
 def task_prototypes(task: Task, s: SimpleNamespace) -> Prototypes:
@@ -58,7 +59,7 @@ class KernelPrototypes(Estimator):
     def encode_classes(self, embeddings: Tensor) -> Tensor:
         "Each class's prototype, and its handicap in a last column."
         prototypes = self.prototypes_(embeddings)
-        return torch.column_stack([prototypes, self.settings_.hubness * crowding(prototypes, self.seen_count_)])
+        return torch.column_stack([prototypes, self.settings_.hubness * crowding(prototypes, self.order)])
 
     def compatibility(self, X: Tensor, codes: Tensor) -> Tensor:
         x, prototypes = X @ self.prototypes_.metric, codes[:, :-1]
