@@ -20,6 +20,7 @@ website:
           - guide/quick_start.ipynb
           - guide/tour.ipynb
           - guide/own_data.ipynb
+          - guide/encoders.ipynb
           - guide/methods.ipynb
           - guide/adding_a_method.ipynb
           - guide/protocol.ipynb

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
@@ -66,3 +67,56 @@ def test_truncated_file(length, tmp_path):
     (tmp_path / "model.zsl").write_bytes(EXAMPLE.read_bytes()[:length])
     with pytest.raises(ValueError, match="truncated"):
         zsl.load_model(tmp_path / "model.zsl")
+
+
+def test_no_flipped_bit_goes_unnoticed(toy, tmp_path):
+    model, file = zsl.KernelPrototypes(folds=1).fit(*toy.training_data()), tmp_path / "model.zsl"
+    model.save(file)
+    whole, rng = file.read_bytes(), np.random.default_rng(0)
+    header = 8 + int.from_bytes(whole[:8], "little")
+    for place in [*rng.integers(header, size=300), *rng.integers(header, len(whole), size=100), *range(60)]:
+        file.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << rng.integers(8)]) + whole[place + 1 :])
+        with pytest.raises(ValueError, match="damaged|newer format"):
+            zsl.load_model(file)
+
+
+def test_a_model_replaces_only_a_model(tmp_path):
+    model, file = zsl.load_model(EXAMPLE), tmp_path / "classes.csv"
+    file.write_text("class,stripes")
+    with pytest.raises(ValueError, match="not an earlier output"):
+        model.save(file)
+    assert file.read_text() == "class,stripes"
+    file.write_bytes(EXAMPLE.read_bytes())
+    for _ in range(8):  # the header's keys come in any order
+        model.save(file)
+
+
+class Gated(torch.nn.Module):
+    def __init__(self, inputs, outputs, slope):
+        super().__init__()
+        self.slope = slope
+        self.layers = torch.nn.Sequential(torch.nn.Linear(inputs, outputs), torch.nn.BatchNorm1d(outputs))
+
+    def forward(self, x):
+        return torch.nn.functional.leaky_relu(self.layers(x), self.slope)
+
+
+class WithModule(zsl.Estimator):
+    def learn(self, task):
+        self.network_ = Gated(task.seen.shape[1], task.X.shape[1], 0.3)
+        self.network_(task.seen)  # moves the running statistics
+        self.network_.eval()
+
+    def compatibility(self, X, embeddings):
+        return X @ self.network_(embeddings).T
+
+
+def test_a_users_module_is_stored_and_needs_its_class(toy, tmp_path):
+    model = WithModule(folds=1).fit(*toy.training_data())
+    model.save(tmp_path / "model.zsl")
+    loaded = zsl.load_model(tmp_path / "model.zsl")
+    assert loaded.network_.state_dict().keys() == model.network_.state_dict().keys()
+    np.testing.assert_array_equal(loaded.decision_function(toy.X), model.decision_function(toy.X))
+    script = "import sys, zsl_nb as z\nclass WithModule(z.Estimator): pass\nz.load_model(sys.argv[1])"
+    done = subprocess.run([sys.executable, "-c", script, tmp_path / "model.zsl"], capture_output=True, text=True)
+    assert "class Gated. Define or import" in done.stderr

@@ -10,6 +10,7 @@ from PIL import Image
 
 import zsl_nb as zsl
 from zsl_nb.components.transfer.operator import make_transfer
+from zsl_nb.estimator.preparation import embed
 from zsl_nb.explore.markup import thumbnails
 from zsl_nb.figures.classes import EDGES, class_edges, class_space
 from zsl_nb.figures.confusion import ORDERS, class_order, confusion_figure
@@ -57,7 +58,7 @@ def test_graph_with_every_kind_of_edge(report):
 @pytest.mark.parametrize("form", ["ridge", "markov", "kernel"])
 def test_transfer_edges_are_the_models_own_weights(report, form):
     model, edges = report.model, class_edges(class_space(report), form, 3)
-    seen, unseen = model._embeddings().tensor_split([model.seen_count_])
+    seen, unseen = embed(model).tensor_split([model.seen_count_])
     operator = pd.DataFrame(make_transfer(seen, unseen, form, 3).operator, model.seen_classes_, model.unseen_classes_)
     assert set(edges.target) == set(model.unseen_classes_)
     expected = [operator.loc[source, target] for source, target in zip(edges.source, edges.target, strict=True)]

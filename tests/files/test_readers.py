@@ -15,7 +15,7 @@ from PIL import Image
 from scipy.io import savemat
 
 import zsl_nb as zsl
-from zsl_nb.encoders.text_encoders import word_vectors
+from zsl_nb.encoders.word_vectors import name_vectors
 from zsl_nb.files import arrays, tables
 from zsl_nb.files.class_files import read_class_files
 from zsl_nb.files.images import find_images, images_by_class, open_image
@@ -136,9 +136,9 @@ def test_a_matrix_follows_the_numbers_of_its_names(tmp_path):
 @pytest.mark.parametrize("header", ["", "4 2\n"])
 def test_word_vectors(tmp_path, header):
     file = write(tmp_path / "words.txt", header + "at 0 1 \nat a@b.c 9 9\nZebra 3 4\nzebra 4 3\nox 1\n")
-    assert np.allclose(word_vectors(["zebra", "ZEBRA", "at"], file), [[0.8, 0.6], [0.6, 0.8], [0, 1]])
+    assert np.allclose(name_vectors(["zebra", "ZEBRA", "at"], file), [[0.8, 0.6], [0.6, 0.8], [0, 1]])
     with pytest.raises(ValueError, match="has 1 numbers where the first word has 2"):
-        word_vectors(["ox"], file)
+        name_vectors(["ox"], file)
 
 
 def save_mat73(file):

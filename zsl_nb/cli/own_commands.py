@@ -7,33 +7,14 @@ __all__ = ['add_commands']
 
 # %% ../../nbs/cli/own_commands.ipynb #9404b268
 import argparse
-import os
 import re
-from pathlib import Path
 from typing import Any
 
 import zsl_nb
 from .arguments import add_settings_option
+from ..core.writing import check_output
 
-# %% ../../nbs/cli/own_commands.ipynb #0d7734ee
-_MODEL, _LABELS = rb'(?s).{8}\{"__metadata__":\{"(model|zsl_nb_format)"', rb"(\xef\xbb\xbf)?file,label,probability\b"
-
-
-def _checked_output(name: str, opening: bytes, inputs: list[str]) -> Path:
-    path = Path(name).expanduser()
-    if not os.access(above := next(p for p in path.absolute().parents if p.exists()), os.W_OK) or not above.is_dir():
-        raise ValueError(f"{path} cannot be written, since {above} is not a writable folder.")
-    if not path.exists():
-        return path
-    if any(path.resolve() == Path(source).expanduser().resolve() for source in inputs):
-        raise ValueError(f"{path} is an input of this command. Choose another name for the output.")
-    if path.is_file():
-        with path.open("rb") as file:
-            if re.match(opening, file.read(64)):
-                return path
-    raise ValueError(f"{path} exists, and is not an earlier output of this command. Choose another name.")
-
-
+# %% ../../nbs/cli/own_commands.ipynb #8e34363c
 def _show(text: object) -> None:
     "Print, without the control characters that a name could send to the terminal."
     print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", str(text)), flush=True)
@@ -43,9 +24,10 @@ def _fit(args: argparse.Namespace) -> None:
     import numpy as np
 
     from zsl_nb.data.inputs import listing
+    from zsl_nb.estimator.storage.model_file import MODEL_FILE
     from zsl_nb.runs.estimate import describe_estimate
 
-    out = _checked_output(args.out, _MODEL, [])
+    out = check_output(args.out, MODEL_FILE)
     model = zsl_nb.make_method(args.method, **dict(args.settings))
     settings = model.resolved()
     names = ("labels", "class_names", "backbone", "text_encoder", "word_vectors", "precision")
@@ -76,7 +58,9 @@ def _held_out_result(model: Any, X: Any, y: Any) -> str:
 
 # %% ../../nbs/cli/own_commands.ipynb #b4eb7e1e
 def _predict(args: argparse.Namespace) -> None:
-    out = args.csv and _checked_output(args.csv, _LABELS, [args.model, *args.paths])
+    from zsl_nb.labelling.predictions import LABELS_FILE
+
+    out = args.csv and check_output(args.csv, LABELS_FILE, [args.model, *args.paths])
     model = zsl_nb.load_model(args.model)
     if args.unseen and not len(model.unseen_classes_):
         raise ValueError(f"{args.model} has no unseen classes. Add some with zsl-nb add-classes.")
@@ -89,9 +73,10 @@ def _predict(args: argparse.Namespace) -> None:
 # %% ../../nbs/cli/own_commands.ipynb #8b7ff2cd
 def _add_classes(args: argparse.Namespace) -> None:
     from zsl_nb.data.inputs import listing
+    from zsl_nb.estimator.storage.model_file import MODEL_FILE
     from zsl_nb.files.names import refuse_duplicates
 
-    out = _checked_output(args.out, _MODEL, [args.model])
+    out = check_output(args.out, MODEL_FILE, [args.model])
     refuse_duplicates([name for name, _ in args.describe or ()], "Duplicate class names")
     model = zsl_nb.load_model(args.model)
     before = set(model.classes_)

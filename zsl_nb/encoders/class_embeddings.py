@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['embed_classes', 'in_columns', 'embed_as_recorded']
 
-# %% ../../nbs/encoders/class_embeddings.ipynb #4f536fcf
+# %% ../../nbs/encoders/class_embeddings.ipynb #e4df641b
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from ..core.arrays import Array
 from ..data.classes import as_classes
 from . import text_encoders
 from .pretrained import check_same, find_pretrained
+from .word_vectors import name_vectors
 from ..files.class_files import Described
 from ..files.names import as_words, respell
 from ..files.reading import existing, file_digest
@@ -38,7 +39,7 @@ def _text_block(
 def _word_block(described: Described, file: str | Path) -> tuple[pd.DataFrame, dict[str, Any]]:
     if not (path := existing(file).resolve()).is_file():
         raise ValueError(f"{path} is not a file of word vectors.")
-    block = _block(text_encoders.word_vectors(described.names, path), described, "word")
+    block = _block(name_vectors(described.names, path), described, "word")
     return block, {"name": str(path), "fingerprint": file_digest(path)}
 
 # %% ../../nbs/encoders/class_embeddings.ipynb #0720a4fd

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple, TypeAlias
 
-from tqdm import tqdm
+from ..core.bars import progress_bar
 
 # %% ../../nbs/estimator/progress.ipynb #5acd1df9
 class Progress(NamedTuple):
@@ -31,11 +31,13 @@ def watching(progress: bool | Callback, title: str) -> Iterator[Callback]:
     if callable(progress) or not progress:
         yield progress or (lambda event: None)
         return
-    with tqdm(desc=title, delay=1, leave=False, mininterval=0.5, miniters=0) as bar:
+    with progress_bar(desc=title, miniters=0) as bar:
 
         def draw(event: Progress) -> None:
             label = f"{title} {event.stage}"
-            if not bar.disable and (bar.desc != label or event.step < bar.n):
+            if bar.disable:
+                return
+            if bar.desc != label or event.step < bar.n:
                 bar.desc, bar.n, bar.last_print_n, bar.total = label, 0, 0, event.total or None
             bar.set_postfix(dict(list(event.losses.items())[:2]), refresh=False)
             bar.update(event.step - bar.n)

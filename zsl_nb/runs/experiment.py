@@ -15,9 +15,9 @@ from typing import Any
 
 import pandas as pd
 
+from ..core.spreadsheets import csv_bytes
 from ..core.workspace import find_workspace
 from ..core.writing import atomic_write
-from ..labelling.predictions import spreadsheet_text
 
 # %% ../../nbs/runs/experiment.ipynb #2a3461a1
 def to_markdown(table: pd.DataFrame) -> str:
@@ -30,7 +30,7 @@ def table_formats(table: pd.DataFrame) -> dict[str, str]:
     "The table's text for each file suffix."
     flat = table.round(1).reset_index(names=[name or "" for name in table.index.names])
     latex = flat.to_latex(index=False, escape=True, float_format="%.1f").replace("±", r"$\pm$")
-    return {".csv": "\ufeff" + flat.map(spreadsheet_text).to_csv(index=False), ".md": to_markdown(flat), ".tex": latex}
+    return {".csv": csv_bytes(flat).decode(), ".md": to_markdown(flat), ".tex": latex}
 
 # %% ../../nbs/runs/experiment.ipynb #366bead0
 class Experiment:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..benchmarks.loading import load
 from ..data.dataset import Dataset
-from ..encoders import text_encoders
+from ..encoders.word_vectors import name_vectors
 from .published import STANDARD_AWA_TEST_CLASSES
 
 # %% ../../nbs/runs/experiment_data.ipynb #38d85044
@@ -25,7 +25,7 @@ def experiment_data(dataset: str, embedding: str = "", split: str = "proposed", 
     data = load(dataset, None if from_file else embedding or None, features or None)
     if from_file:
         names = [re.sub(r"^\d+\.", "", str(name)) for name in data.class_names]  # 002.Laysan_Albatross
-        classes = pd.DataFrame(text_encoders.word_vectors(names, Path(embedding)), data.class_names)
+        classes = pd.DataFrame(name_vectors(names, Path(embedding)), data.class_names)
         data = data.replace(classes=classes, name=f"{data.name}-words")
     if split == "standard":
         data = data.resplit(hold_out=STANDARD_AWA_TEST_CLASSES)
