@@ -38,6 +38,7 @@ _HOMES = {name: f"methods.{module}" for name, module in METHODS.items()} | {
     "Diverged": "core.errors",
     "make_method": "estimator.registry",
     "load_model": "estimator.storage.model_file",
+    "HoldOutClasses": "estimator.scikit_learn",
     "tune": "estimator.tuning",
     "read_dataset": "labelling.own_dataset",
     "ImageEncoder": "encoders.image_encoders",
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from zsl_nb.encoders.image_encoders import ImageEncoder as ImageEncoder
     from zsl_nb.estimator.base import Estimator as Estimator
     from zsl_nb.estimator.registry import make_method as make_method
+    from zsl_nb.estimator.scikit_learn import HoldOutClasses as HoldOutClasses
     from zsl_nb.estimator.storage.model_file import load_model as load_model
     from zsl_nb.estimator.tuning import tune as tune
     from zsl_nb.evaluation.report import Report as Report

@@ -16,7 +16,7 @@ import pandas as pd
 
 from ..core.arrays import Array, row_chunks
 from .classes import as_labelled
-from .inputs import as_labels, positions
+from .inputs import as_groups, as_labels, by_index, column_names, positions
 from .splits import Splits, split_classes
 
 # %% ../../nbs/data/dataset.ipynb #ae7b059f
@@ -31,20 +31,21 @@ def take_rows(X: Array, rows: Array) -> Array:
         return np.memmap(file, np.float32, "r", shape=(len(rows), X.shape[1]))
 
 # %% ../../nbs/data/dataset.ipynb #c4fd1b08
-def _own_splits(y: Array, hold_out: Any, seed: int) -> Splits:
+def _own_splits(y: Array, hold_out: Any, seed: int, groups: Array | None) -> Splits:
     rng, sampled = np.random.default_rng(seed), np.unique(y)
     if hold_out is None:
         count = min(max(2, round(len(sampled) / 5)), max(0, len(sampled) - 2))
-        return split_classes(y, rng.permutation(sampled)[:count], rng)
+        return split_classes(y, rng.permutation(sampled)[:count], rng, groups)
     held_out = as_labels(hold_out, "Held-out classes")
     positions(held_out, sampled, "These classes cannot be held out, since they have no samples")
-    return split_classes(y, held_out, rng)
+    return split_classes(y, held_out, rng, groups)
 
 # %% ../../nbs/data/dataset.ipynb #0f9d9e17
 class Dataset:
     """Samples `X` with labels `y`, and an embedding for every class, seen or unseen.
 
     `images` has a file per sample, and `image_shape` is set when the features are themselves pixels.
+    `feature_names` are those of a DataFrame `X`. Samples of one of the `groups` stay on one side of every split.
     `encoders` records, as plain JSON values, what made the features and the embeddings.
     """
 
@@ -61,13 +62,19 @@ class Dataset:
         images: Sequence[str] | None = None,
         image_shape: tuple[int, int] | None = None,
         encoders: Mapping[str, Any] | None = None,
+        feature_names: Sequence[str] | None = None,
+        groups: Any = None,
     ) -> None:
-        self.X, self.y, self.classes = as_labelled(X, y, classes)
+        self.X, self.y, self.classes = as_labelled(X, by_index(y, X, "labels"), classes)
+        self.feature_names = column_names(X) or (None if feature_names is None else list(feature_names))
+        self.groups = as_groups(groups, X)
+        if self.feature_names and len(self.feature_names) != self.X.shape[1]:
+            raise ValueError(f"There are {self.X.shape[1]} features but {len(self.feature_names)} names for them.")
         if splits is not None and hold_out is not None:
             raise ValueError("Give either splits or hold_out, not both.")
         if images is not None and len(images) != len(self.X):
             raise ValueError(f"There are {len(self.X)} rows of features but {len(images)} images.")
-        self.splits = splits or _own_splits(self.y, hold_out, seed)
+        self.splits = splits or _own_splits(self.y, hold_out, seed, self.groups)
         self.splits.check(self.y)
         self.name, self.images, self.image_shape, self.encoders = name, images, image_shape, dict(encoders or {})
 
@@ -91,13 +98,23 @@ class Dataset:
         "The labels that have none."
         return np.setdiff1d(self.class_names, self.seen_classes)
 
-    def training_data(self) -> tuple[Array, Array, pd.DataFrame]:
+    def features(self, rows: Array | None = None) -> Any:
+        "Rows of `X`, or all of them. They are a DataFrame if the features have names."
+        X = self.X if rows is None else take_rows(self.X, rows)
+        return X if self.feature_names is None else pd.DataFrame(X, columns=self.feature_names, copy=False)
+
+    def training_data(self) -> tuple[Any, Array, pd.DataFrame]:
         "The arguments of `fit`. No test sample is among them."
-        return take_rows(self.X, self.splits.train), self.y[self.splits.train], self.classes
+        return self.features(self.splits.train), self.y[self.splits.train], self.classes
+
+    def training_groups(self) -> Array | None:
+        "The `groups` that go with `training_data`."
+        return None if self.groups is None else self.groups[self.splits.train]
 
     def replace(self, **changes: Any) -> "Dataset":
         "A dataset with some of the constructor's arguments changed."
-        return Dataset(**vars(self) | changes)
+        unnamed: dict[str, Any] = {"feature_names": None} if "X" in changes else {}
+        return Dataset(**vars(self) | unnamed | changes)
 
     def resplit(self, hold_out: Any = None, seed: int = 0) -> "Dataset":
         "The same samples with other classes held out."
@@ -110,6 +127,7 @@ class Dataset:
             digest.update(np.ascontiguousarray(self.X[rows], np.float32).data)
         digest.update(self.classes.to_numpy().tobytes())
         digest.update(repr([rows.tolist() for rows in vars(self.splits).values()]).encode())
+        digest.update(b"" if self.groups is None else self.groups.tobytes())
         return digest.hexdigest()[:16]
 
     def summary(self) -> dict[str, int]:

@@ -9,6 +9,7 @@ __all__ = ['Splits', 'split_classes']
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from ..core.arrays import Array
 from .inputs import listing
@@ -45,11 +46,36 @@ class Splits:
                 raise ValueError(f"{fault}: {listing(faulty)}.")
 
 # %% ../../nbs/data/splits.ipynb #7dd0d9cd
-def split_classes(y: Array, held_out: Array, rng: np.random.Generator) -> Splits:
-    "Hold out every sample of the classes `held_out`, and a fifth of the samples of each other class."
+def _last_fifth(y: Array, order: Array) -> Array:
+    "A mask of the fifth of each class that comes last in `order`."
     _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-    rank = np.empty(len(y), np.int64)  # each sample's place in a shuffle of its class
-    rank[np.lexsort((rng.random(len(y)), codes))] = np.arange(len(y)) - np.repeat(counts.cumsum() - counts, counts)
-    tested = rank < np.where(counts > 1, np.maximum(1, np.round(counts / 5)), 0)[codes]
-    unseen = np.isin(y, held_out)
-    return Splits(np.flatnonzero(~unseen & ~tested), np.flatnonzero(~unseen & tested), np.flatnonzero(unseen))
+    rank = np.empty(len(y), np.int64)
+    rank[np.lexsort((-order, codes))] = np.arange(len(y)) - np.repeat(counts.cumsum() - counts, counts)
+    return np.asarray(rank < np.where(counts > 1, np.maximum(1, np.round(counts / 5)), 0)[codes])
+
+# %% ../../nbs/data/splits.ipynb #21d4de4c
+def _fifth_by_group(y: Array, groups: Array, rng: np.random.Generator) -> Array:
+    codes, _ = pd.factorize(y)
+    members, sizes = list(pd.Series(codes).groupby(groups).indices.values()), np.bincount(codes)
+    tested, given = np.zeros(len(y), bool), np.zeros(len(sizes))
+    for index in rng.permutation(len(members)):
+        classes, counts = np.unique(codes[members[index]], return_counts=True)
+        if (given[classes] + counts < sizes[classes]).all() and counts @ (sizes[classes] / 5 - given[classes]) > 0:
+            tested[members[index]] = True
+            given[classes] += counts
+    single = pd.Series(groups).groupby(codes).transform("nunique").to_numpy() == 1
+    alone = single & pd.Series(single).groupby(groups).transform("all").to_numpy()
+    return np.asarray(tested | (alone & _last_fifth(y, np.arange(len(y)))))
+
+# %% ../../nbs/data/splits.ipynb #2e301ccb
+def split_classes(y: Array, held_out: Array, rng: np.random.Generator, groups: Array | None = None) -> Splits:
+    "Hold out the classes `held_out`, and a fifth of the samples of each other class."
+    seen = ~np.isin(y, held_out)
+    if groups is None:
+        tested, unseen = _last_fifth(y, -rng.random(len(y))), ~seen
+    else:
+        tested = np.zeros(len(y), bool)
+        tested[seen] = _fifth_by_group(y[seen], groups[seen], rng)
+        apart = ~np.isin(groups, groups[seen & ~tested])
+        unseen = ~seen & (apart | ~np.isin(y, y[apart]))
+    return Splits(np.flatnonzero(seen & ~tested), np.flatnonzero(seen & tested), np.flatnonzero(unseen))

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Scaling', 'Estimator']
 
-# %% ../../nbs/estimator/base.ipynb #312cadf2
+# %% ../../nbs/estimator/base.ipynb #01e2fe43
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -21,9 +21,10 @@ from ..core.arrays import Array
 from ..core.class_order import ClassOrder
 from ..data.inputs import as_labels, with_nearest
 from .fitting import fit_model, with_classes
-from .prediction import candidates, from_logits
+from .prediction import accuracy, candidates, from_logits
 from .progress import Callback, watching
 from .registry import register
+from .scikit_learn import classifier_tags, fit_requests
 from .selection import search_on_folds
 from .settings import Count, Whole, declare_settings, resolve_settings
 from .storage.model_file import learned, move_to_cpu, save_model
@@ -43,6 +44,7 @@ class Estimator:
     device: str = "auto"
     scaling: Scaling | None = "adaptive"
     components: Whole | None = 512
+    attribute_scaling: Literal["adaptive", "common", "range"] = "adaptive"
     folds: Count = 5
     calibrate: bool | None = True
     presets: ClassVar[Mapping[str, Settings]] = {}
@@ -97,15 +99,22 @@ class Estimator:
 
     # Learning
     def fit(
-        self, X: Any, y: Any = None, classes: Any = None, progress: bool | Callback = True, checkpoints: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        classes: Any = None,
+        progress: bool | Callback = True,
+        checkpoints: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Learn from samples `X` with labels `y`. Those of `classes` that are absent from `y` are the unseen ones.
 
         `fit(dataset)` learns from every sample of a Dataset, for a model to put to use. To measure one, use `evaluate`.
+        Samples of one of the `groups`, such as a run or a video, stay on one side of every class fold.
         Given a `checkpoints` folder, a generator's interrupted training goes on from its last minute.
         """
         with watching(progress, type(self).__name__) as watch:
-            fit_model(model := self.clone(), X, y, classes, watch, checkpoints)
+            fit_model(model := self.clone(), X, y, classes, groups, watch, checkpoints)
         return self._become(move_to_cpu(model))
 
     def add_classes(self, classes: Any) -> Self:
@@ -133,6 +142,10 @@ class Estimator:
         labels = candidates(self, among if among is None else np.unique(as_labels(among, "The labels in among")))
         return labels[from_logits(self, X, labels, lambda logits: logits.argmax(1))]
 
+    def score(self, X: Any, y: Any, among: Any = None) -> float:
+        "The accuracy of `predict` per class, from 0 to 1."
+        return accuracy(self, X, y, among)
+
     def save(self, path: str | Path) -> None:
         "Write the model to one file, which `load_model` opens."
         save_model(self.check_fitted(), path)
@@ -144,7 +157,9 @@ class Estimator:
             self.settings_: SimpleNamespace
             self.feature_map_: FeatureMap
             self.feature_names_: list[str] | None
+            self.attribute_shift_: Tensor
             self.attribute_scale_: Tensor
+            self.trained_on_: Array  # a sketch of the samples
             self.calibration_: Calibration
             self.class_embeddings_: pd.DataFrame
             self.seen_classes_: Array
@@ -168,6 +183,12 @@ class Estimator:
         if "class_embeddings_" not in vars(self):
             raise ValueError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        return classifier_tags()
+
+    def get_metadata_routing(self) -> Any:
+        return fit_requests(type(self).__name__)
 
     def __repr__(self) -> str:
         changed = [field.name for field in fields(self) if repr(getattr(self, field.name)) != repr(field.default)]

@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['fit_model', 'with_classes']
 
-# %% ../../nbs/estimator/fitting.ipynb #47601edb
+# %% ../../nbs/estimator/fitting.ipynb #22a3b39b
 import copy
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import torch
 
+from ..core.seeding import seeded
 from ..data.classes import as_classes, as_new_classes
 from ..data.dataset import Dataset
 from ..data.inputs import listing
@@ -21,7 +23,7 @@ from .progress import Callback, Progress
 from .selection import train
 from ..evaluation.calibration import Calibration, fit_calibration
 from ..evaluation.folds import class_folds
-from ..evaluation.validation import summarise
+from ..evaluation.validation import seen_top1, summarise
 
 if TYPE_CHECKING:
     from zsl_nb.estimator.base import Estimator
@@ -29,21 +31,26 @@ if TYPE_CHECKING:
 # %% ../../nbs/estimator/fitting.ipynb #1704ae16
 @torch.enable_grad()
 def fit_model(
-    model: "Estimator", X: Any, y: Any, classes: Any, watch: Callback, checkpoints: str | Path | None
+    model: "Estimator", X: Any, y: Any, classes: Any, groups: Any, watch: Callback, checkpoints: str | Path | None
 ) -> None:
     "Fit `model` in place."
     model.encoders_ = dict(X.encoders) if isinstance(X, Dataset) else {}
     if isinstance(X, Dataset) and y is None and classes is None:
-        X, y, classes = X.X, X.y, X.classes
+        X, y, classes, groups = X.features(), X.y, X.classes, X.groups if groups is None else groups
     if y is None or classes is None:
-        raise ValueError("fit takes X, y and classes, or one Dataset.")
-    task = prepare(model, X, y, classes)
-    scores = model.select(class_folds(task, model.settings_.seed), watch)
+        raise ValueError("fit takes X, y and classes, or one Dataset. In scikit-learn, classes is a fit parameter.")
+    task = prepare(model, X, y, classes, groups)
+    if len(task.seen) < 4 and len(task.unseen):
+        warnings.warn("With under four seen classes, probabilities among unseen ones cannot be checked.", stacklevel=4)
+    with seeded(model.seed):
+        scores = model.select(class_folds(task, model.seed), watch)
     model.calibration_ = fit_calibration(scores) if scores and model.settings_.calibrate else Calibration()
-    model.validation_ = summarise([model.calibration_.apply(fold) for fold in scores]) if scores else None
+    scores = [model.calibration_.apply(fold) for fold in scores]
+    model.validation_ = summarise(scores, calibrate=False) | {"seen": seen_top1(scores)} if scores else None
     task.report = lambda *report: watch(Progress("training", *report))
     task.checkpoints = None if checkpoints is None else Path(checkpoints)
-    train(model, task)
+    with seeded(model.seed):
+        train(model, task)
 
 # %% ../../nbs/estimator/fitting.ipynb #669a7f22
 @torch.no_grad()
@@ -55,6 +62,8 @@ def with_classes(model: "Estimator", classes: Any) -> "Estimator":
         raise ValueError(
             f"The model already has the classes {listing(again)}. Name new ones in a mapping or a DataFrame."
         )
-    list_classes(grown, as_classes(pd.concat([known, new])))
+    table = pd.concat([known, new])
+    table.attrs = known.attrs
+    list_classes(grown, as_classes(table))
     grown.class_codes_ = grown.encode_classes(embed(grown))
     return grown

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['stages', 'train', 'fold_scores', 'fit_on_folds', 'search_on_folds', 'as_member']
 
-# %% ../../nbs/estimator/selection.ipynb #a21eb858
+# %% ../../nbs/estimator/selection.ipynb #baf911f1
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,7 +15,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 import torch
+from torch import nn
 
+from ..core.errors import Diverged
 from .progress import Callback, Progress
 from ..evaluation.calibration import FoldScores
 from ..evaluation.folds import Fold, Task
@@ -29,14 +31,22 @@ if TYPE_CHECKING:
 def stages(model: "Estimator", task: Task) -> Iterator[None]:
     "Learn, pausing ready to score after each epoch in `task.stops`, or else once at the end."
     model.seen_count_ = len(task.seen)
-    for epoch in chain(model.learn(task) or (), [-1]):
-        if epoch in (task.stops or [-1]):
-            if "class_codes_" not in vars(model):
-                with torch.no_grad():
-                    model.class_codes_ = model.encode_classes(task.embeddings)
-            yield
-            if task.stops:
-                del model.class_codes_
+    try:
+        for epoch in chain(model.learn(task) or (), [-1]):
+            if epoch in (task.stops or [-1]):
+                training = [part for part in vars(model).values() if isinstance(part, nn.Module) and part.training]
+                nn.ModuleList(training).eval()
+                if "class_codes_" not in vars(model):
+                    with torch.no_grad():
+                        model.class_codes_ = model.encode_classes(task.embeddings)
+                yield
+                if task.stops:
+                    del model.class_codes_
+                    nn.ModuleList(training).train()
+    except torch.linalg.LinAlgError as error:  # type: ignore[attr-defined]
+        raise Diverged(
+            f"{type(model).__name__} diverged: a matrix is singular or not finite. Lower learning_rate."
+        ) from error
 
 
 def train(model: "Estimator", task: Task) -> None:
@@ -47,9 +57,14 @@ def train(model: "Estimator", task: Task) -> None:
 @torch.no_grad()
 def fold_scores(model: "Estimator", fold: Fold) -> FoldScores:
     X = fold.X
-    scores, zsl_scores = torch.as_tensor(model.compatibility(X, model.class_codes_)).float(), model.zsl_compatibility(X)
-    if scores.shape != (len(X), len(fold.task.embeddings)) or not scores.isfinite().all():
-        raise ValueError(f"{type(model).__name__}.compatibility must give a finite score per sample and class.")
+    scores, zsl_scores = (
+        torch.as_tensor(model.compatibility(X, model.class_codes_)).float(),
+        model.zsl_compatibility(X) if len(fold.task.unseen) else None,
+    )
+    if scores.shape != (len(X), len(fold.task.embeddings)):
+        raise ValueError(f"{type(model).__name__}.compatibility must give a score per sample and class.")
+    if not scores.isfinite().all():
+        raise Diverged(f"{type(model).__name__}.compatibility gave scores that are not finite.")
     zsl_scores = model.order.unseen(scores, 1) if zsl_scores is None else zsl_scores
     return FoldScores(scores.cpu(), zsl_scores.cpu(), fold.y.cpu())
 
@@ -77,7 +92,10 @@ def search_on_folds(model: "Estimator", folds: Sequence[Fold], watch: Callback) 
         vars(model.settings_).update({name: values[len(values) // 2] for name, values in searched.items()})
         model.trials_ = pd.DataFrame()
         return []
-    trials, number = Trials(partial(fit_on_folds, model, folds[: model.folds], watch)), count(1)
+    trials, number = (
+        Trials(partial(fit_on_folds, model, folds[: model.folds], watch), model.settings_.calibrate),
+        count(1),
+    )
 
     def score(trial: Settings) -> float:
         if searched:

@@ -12,7 +12,9 @@ from types import SimpleNamespace
 from typing import Any, Literal
 
 import pandas as pd
+import torch
 
+from ..core.seeding import seeded
 from ..data.dataset import Dataset
 from .base import Estimator
 from .preparation import prepare
@@ -46,17 +48,17 @@ def auto_grid(estimator: Estimator) -> Grid:
 class _Validator:
     "Validates any settings of one estimator, preparing the data once for each preprocessing."
 
-    def __init__(self, estimator: Estimator, data: Sequence[Any], watch: Callback) -> None:
-        self.estimator, self.data, self.watch = estimator, data, watch
+    def __init__(self, estimator: Estimator, data: Sequence[Any], groups: Any, watch: Callback) -> None:
+        self.estimator, self.data, self.watch = estimator, (*data, groups), watch
         self.prepared: dict[tuple[Any, ...], list[Fold]] = {}
 
     def folds(self, model: Estimator) -> list[Fold]:
         model.settings_ = SimpleNamespace(**model.resolved())
-        key = model.settings_.scaling, model.settings_.components
+        key = model.settings_.scaling, model.settings_.components, model.settings_.attribute_scaling
         if key not in self.prepared:
             self.prepared[key] = class_folds(prepare(model, *self.data), self.estimator.seed)
         if not self.prepared[key]:
-            raise ValueError("Tuning needs at least four seen classes.")
+            raise ValueError("Tuning needs more than one sample of a class, or three seen classes.")
         return self.prepared[key]
 
     def __call__(self, trial: Settings) -> TrialScores:
@@ -74,6 +76,7 @@ def tune(
     search: Literal["grid", "optuna"] = "grid",
     trials: int = 30,
     progress: bool | Callback = True,
+    groups: Any = None,
 ) -> Tuning:
     "Search `grid` on the training split of `data`, which may also be (X, y, classes). `trials` is Optuna's budget."
     grid = auto_grid(estimator) if grid is None else grid
@@ -85,13 +88,15 @@ def tune(
     for name, values in grid.items():
         for value in values:  # a bad value should not wait for its turn
             estimator.clone().set_params(**{name: value}).resolved()
-    with watching(progress, "Tuning") as watch:
+    if isinstance(data, Dataset):
+        groups, data = data.training_groups(), data.training_data()
+    with watching(progress, "Tuning") as watch, seeded(estimator.seed), torch.enable_grad():
         base = estimator.clone().set_params(**{name: values[len(values) // 2] for name, values in grid.items()})
-        validator = _Validator(base, data.training_data() if isinstance(data, Dataset) else data, watch)
+        validator = _Validator(base, data, groups, watch)
         if held := auto_grid(base):  # the settings that are still "auto"
             base.select(validator.folds(base), watch)
             base.set_params(**{name: getattr(base.settings_, name) for name in held})
-        tried = Trials(validator)
+        tried = Trials(validator, base.resolved()["calibrate"])
 
         def score(trial: Settings) -> float:
             watch(Progress("search", len(tried.rows), 0, {}))

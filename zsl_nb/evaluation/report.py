@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Report', 'score', 'evaluate']
 
-# %% ../../nbs/evaluation/report.ipynb #49142b42
+# %% ../../nbs/evaluation/report.ipynb #bebd65e3
 import copy
 import time
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from scipy.special import softmax
 
 from ..core.arrays import Array, row_chunks
 from ..data.dataset import Dataset
-from ..data.inputs import as_labels, listing, positions
+from ..data.inputs import as_labels, by_name, listing, positions
 from zsl_nb.evaluation.metrics import (
     Outcomes,
     calibration_error,
@@ -26,6 +26,7 @@ from zsl_nb.evaluation.metrics import (
     harmonic_mean,
     per_class_top1,
 )
+from .overlap import check_overlap
 
 # %% ../../nbs/evaluation/report.ipynb #56aa6763
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,6 +124,9 @@ def score(model: Any, data: Dataset) -> Report:
     _check_testable(data, getattr(model, "seen_classes_", ()))
     rows, names = np.concatenate([data.splits.test_seen, data.splits.test_unseen]), data.class_names
     y, unseen = positions(data.y[rows], names, "Unknown labels"), np.isin(names, data.unseen_classes)
+    if (names_fitted := getattr(model, "feature_names_", None)) and data.feature_names not in (None, names_fitted):
+        data = data.replace(X=by_name(data.features(), names_fitted, "features"))
+    check_overlap(getattr(model, "trained_on_", np.empty(0)), data, rows)
     columns: list[Array] = []
     for chunk in row_chunks(len(rows), max(len(names), data.X.shape[1])):
         X = data.X[rows[chunk]]
@@ -146,7 +150,8 @@ def evaluate(estimator: Any, data: Dataset, **fit_options: Any) -> Report:
         raise ValueError(f"Give an estimator, such as zsl.Auto() or zsl.make_method('auto'), not {estimator!r:.60}.")
     _check_testable(data)
     start = time.perf_counter()
-    estimator.fit(*data.training_data(), **fit_options)
+    groups = {} if data.groups is None else {"groups": data.training_groups()}
+    estimator.fit(*data.training_data(), **groups | fit_options)
     seconds = time.perf_counter() - start
     estimator.encoders_ = dict(data.encoders)
     # A shallow copy, so that the report keeps its model when the estimator is fitted again.

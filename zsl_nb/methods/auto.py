@@ -46,7 +46,7 @@ class Auto(Estimator):
 
     def select(self, folds: Sequence[Fold], watch: Callback) -> list[FoldScores]:
         self.members_ = {name: as_member(member, self) for name, member in default_members(self.folds).items()}
-        if not folds:  # nothing to weigh the members on
+        if not folds:  # no sample can be held out, so there is nothing to weigh the members on
             name, first = next(iter(self.members_.items()))
             self.members_, self.weights_, self.trials_ = {name: first}, torch.ones(1, 3), pd.DataFrame()
             return first.select(folds, watch)

@@ -39,8 +39,8 @@ class ClassStatistics:
     "Moments of samples `X` whose classes `y` are numbered from 0, with none empty."
 
     def __init__(self, X: Tensor, y: Tensor) -> None:
-        counts = torch.bincount(y)
-        self.shares = counts.to(X.dtype) / len(y)
+        self.counts = counts = torch.bincount(y)
+        self.shares = X.new_full(counts.shape, 1 / len(counts))
         self.means = X.new_zeros(len(counts), X.shape[1]).index_add_(0, y, X) / counts[:, None]
         self.mean = self.shares @ self.means
         self.within = X.new_zeros(X.shape[1], X.shape[1])
@@ -49,7 +49,7 @@ class ClassStatistics:
             self.within.addmm_(residuals.T, residuals, alpha=1 / len(y))
 
     def cross(self, left: Tensor, right: Tensor) -> Tensor:
-        "The covariance over samples of two quantities that have one row per class."
+        "The covariance over classes of two quantities that have one row per class."
         return (left - self.shares @ left).T @ (self.shares[:, None] * (right - self.shares @ right))
 
     @cached_property

@@ -8,6 +8,8 @@ __all__ = ['upgrade']
 # %% ../../../nbs/estimator/storage/migrations.ipynb #f675022b
 from typing import Any
 
+import numpy as np
+import torch
 from torch import Tensor, nn
 
 import zsl_nb
@@ -20,6 +22,9 @@ def _network(tensors: list[Tensor], activation: str = "relu") -> nn.Sequential:
 
 def upgrade(model: Any, version: int) -> Any:
     "`model`, whose learned attributes are as format `version` had them, changed in place."
+    if version == 1 and "attribute_scale_" in vars(model):  # the members of an ensemble have no preprocessing
+        model.attribute_shift_, model.trained_on_ = torch.zeros_like(model.attribute_scale_), np.empty(0, np.int64)
+        model.feature_names_ = model.feature_names_ or model.encoders_.get("columns")
     if version == 1 and isinstance(model, zsl_nb.DCCA):
         model.f_, model.g_ = (_network(vars(model)[name], model.settings_.activation) for name in ("f_", "g_"))
     if version == 1 and isinstance(model, zsl_nb.CNZSL):

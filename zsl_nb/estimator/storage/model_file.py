@@ -87,7 +87,7 @@ def _encode(value: Any, store: Callable[[Tensor], str]) -> Any:
         case pd.DataFrame():
             cells = value.to_numpy() if value.dtypes.nunique() == 1 else value.to_numpy(object)
             table = {"data": cells, "index": value.index.tolist(), "columns": value.columns.tolist()}
-            return ["table", pairs(table | {"index_name": value.index.name})]
+            return ["table", pairs(table | {"index_name": value.index.name, "attrs": value.attrs})]
         case nn.Module():
             return ["module", pairs(module_parts(value))]
         case _ if is_method(value):
@@ -115,7 +115,9 @@ def _decode(node: Any, fetch: Callable[[str], Tensor], version: int) -> Any:
     if kind == "table":
         index = pd.Index(fields["index"], name=fields["index_name"])
         cells = fields["data"].reshape(len(index), len(fields["columns"]))
-        return pd.DataFrame(cells, index, fields["columns"]).infer_objects()
+        table = pd.DataFrame(cells, index, fields["columns"]).infer_objects()
+        table.attrs = fields.get("attrs", {})
+        return table
     if kind == "model":
         model = method_class(fields["method"])().set_params(**fields["settings"])
         vars(model).update(learned(SimpleNamespace(**fields["learned"])))

@@ -102,9 +102,7 @@ class TFGNSCS(Generative):
 
     def select(self, folds: Sequence[Fold], watch: Callback) -> list[FoldScores]:
         settings = vars(self.settings_)
-        anchors = as_member(
-            KernelPrototypes(calibrate=False, **{name: settings[name] for name in ANCHOR_SETTINGS}), self
-        )
+        anchors = as_member(KernelPrototypes(**{name: settings[name] for name in ANCHOR_SETTINGS}), self)
         anchors.select(folds if settings["anchor"] else [], watch)
         settings.update({name: getattr(anchors.settings_, name) for name in ANCHOR_SETTINGS})
         return super().select(folds, watch)
