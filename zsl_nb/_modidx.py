@@ -683,8 +683,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                      'zsl_nb/evaluation/calibration.py'),
                                                'zsl_nb.evaluation.calibration.FoldScores.zsl': ( 'evaluation/calibration.html#foldscores.zsl',
                                                                                                  'zsl_nb/evaluation/calibration.py'),
-                                               'zsl_nb.evaluation.calibration._smoothing': ( 'evaluation/calibration.html#_smoothing',
-                                                                                             'zsl_nb/evaluation/calibration.py'),
                                                'zsl_nb.evaluation.calibration.best_offset': ( 'evaluation/calibration.html#best_offset',
                                                                                               'zsl_nb/evaluation/calibration.py'),
                                                'zsl_nb.evaluation.calibration.fit_calibration': ( 'evaluation/calibration.html#fit_calibration',

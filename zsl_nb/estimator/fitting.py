@@ -40,8 +40,8 @@ def fit_model(
     if y is None or classes is None:
         raise ValueError("fit takes X, y and classes, or one Dataset. In scikit-learn, classes is a fit parameter.")
     task = prepare(model, X, y, classes, groups)
-    if len(task.seen) < 4 and len(task.unseen):
-        warnings.warn("With under four seen classes, probabilities among unseen ones cannot be checked.", stacklevel=4)
+    if len(task.seen) < 6 and len(task.unseen):
+        warnings.warn("With under six seen classes, probabilities of unseen ones cannot be checked.", stacklevel=4)
     with seeded(model.seed):
         scores = model.select(class_folds(task, model.seed), watch)
     model.calibration_ = fit_calibration(scores) if scores and model.settings_.calibrate else Calibration()

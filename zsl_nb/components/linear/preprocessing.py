@@ -124,6 +124,7 @@ def attribute_scale(seen: Tensor) -> Tensor:
 def attribute_map(seen: Tensor, scaling: str) -> tuple[Tensor, Tensor]:
     "What to subtract from each attribute, and what to divide it by."
     shift = torch.zeros_like(seen[0]).clamp(seen.amin(0), seen.amax(0))
+    shift = shift * (shift.abs() > seen.amax(0) - seen.amin(0))
     peaks = (seen - shift).abs().amax(0)
     if scaling == "common" or not peaks.any():
         return torch.zeros_like(shift), attribute_scale(seen)
