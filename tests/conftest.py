@@ -6,9 +6,13 @@ import zsl_nb as zsl
 from zsl_nb.data.synthetic import synthetic
 
 # Settings for short fits.
+GAN = {"steps": 50, "hidden": 32, "batch_size": 64, "learning_rate": 0.01, "averaging": 0.9, "precision": "float32"}
+GAN |= {"shrinkage": 1.0, "width": 4.0, "ridge": 0.1, "doubt": 0.0}
 QUICK = {
-    "TFGNSCS": {"steps": 10, "hidden": 16},
-    "FCLSWGAN": {"steps": 10, "hidden": 16},
+    "TFGNSCS": GAN | {"gamma": 0.3, "eta": 0.01, "similarity": "gaussian", "neighbours": "all"},
+    "FCLSWGAN": GAN,
+    "TFVAEGAN": GAN,
+    "VCL": {"hidden": 32, "learning_rate": 3e-3, "epochs": 2},
     "DCCA": {"width": 32, "dimension": 12, "r1": 1.0, "r2": 1.0, "learning_rate": 0.01, "epochs": 6},
     "SJE": {"shrinkage": 3.0, "learning_rate": 3.0, "epochs": 4},
     "LatEm": {"shrinkage": 3.0, "learning_rate": 10.0, "maps": 2, "epochs": 4},

@@ -13,7 +13,8 @@ __version__ = "0.2.0"
 
 METHODS = {
     "TFGNSCS": "generative.tfgnscs",
-    "FCLSWGAN": "generative.tfgnscs",
+    "FCLSWGAN": "generative.fclswgan",
+    "TFVAEGAN": "generative.tfvaegan",
     "DCCA": "embedding.dcca",
     "CCA": "embedding.cca",
     "ESZSL": "embedding.eszsl",
@@ -25,6 +26,7 @@ METHODS = {
     "KernelPrototypes": "prototypes.kernel_prototypes",
     "DeepPrototypes": "prototypes.deep_prototypes",
     "CNZSL": "prototypes.cnzsl",
+    "VCL": "prototypes.vcl",
     "Auto": "auto",
 }
 _HOMES = {name: f"methods.{module}" for name, module in METHODS.items()} | {
@@ -80,11 +82,13 @@ if TYPE_CHECKING:
     from zsl_nb.methods.embedding.latem import LatEm as LatEm
     from zsl_nb.methods.embedding.linear_map import LinearMap as LinearMap
     from zsl_nb.methods.embedding.sje import SJE as SJE
-    from zsl_nb.methods.generative.tfgnscs import FCLSWGAN as FCLSWGAN
+    from zsl_nb.methods.generative.fclswgan import FCLSWGAN as FCLSWGAN
     from zsl_nb.methods.generative.tfgnscs import TFGNSCS as TFGNSCS
+    from zsl_nb.methods.generative.tfvaegan import TFVAEGAN as TFVAEGAN
     from zsl_nb.methods.prototypes.cnzsl import CNZSL as CNZSL
     from zsl_nb.methods.prototypes.deep_prototypes import DeepPrototypes as DeepPrototypes
     from zsl_nb.methods.prototypes.kernel_prototypes import KernelPrototypes as KernelPrototypes
+    from zsl_nb.methods.prototypes.vcl import VCL as VCL
 
 # %% ../nbs/package.ipynb #ba937a15
 def __getattr__(name: str) -> Any:

@@ -7,6 +7,7 @@ __all__ = ['linear_layer', 'stack', 'perceptron']
 
 # %% ../../nbs/components/perceptron.ipynb #a590636f
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 
 from torch import Tensor, nn
@@ -24,7 +25,8 @@ def linear_layer(weights: Tensor, bias: Tensor | None = None) -> nn.Module:
 
 def stack(layers: Sequence[nn.Module], activation: str = "relu") -> nn.Sequential:
     "`layers` with an activation between each two."
-    between = {"relu": nn.ReLU, "selu": nn.SELU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}[activation]
+    kinds = {"relu": nn.ReLU, "selu": nn.SELU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
+    between = partial(nn.LeakyReLU, 0.2) if activation == "leaky_relu" else kinds[activation]
     return nn.Sequential(*[part for layer in layers for part in (layer, between())][:-1])
 
 

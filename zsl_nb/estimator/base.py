@@ -5,18 +5,19 @@
 # %% auto #0
 __all__ = ['Scaling', 'Estimator']
 
-# %% ../../nbs/estimator/base.ipynb #01e2fe43
+# %% ../../nbs/estimator/base.ipynb #efebe279
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias, cast, dataclass_transform
 
 import numpy as np
 import pandas as pd
 from torch import Tensor
 
 from ..components.linear.preprocessing import FeatureMap
+from ..components.updating.evidence import Memory
 from ..core.arrays import Array
 from ..core.class_order import ClassOrder
 from ..data.inputs import as_labels, with_nearest
@@ -28,6 +29,9 @@ from .scikit_learn import classifier_tags, fit_requests
 from .selection import search_on_folds
 from .settings import Count, Whole, declare_settings, resolve_settings
 from .storage.model_file import learned, move_to_cpu, save_model
+from .updating.explanation import description_scores, explanation
+from .updating.learning import adapted, suggested, with_samples
+from .updating.novelty import NOVELTY_THRESHOLD, novelty_scores
 from ..evaluation.calibration import Calibration, FoldScores
 from ..evaluation.folds import Fold, Task
 from ..evaluation.search import Grid, Settings
@@ -50,6 +54,7 @@ class Estimator:
     presets: ClassVar[Mapping[str, Settings]] = {}
     grid: ClassVar[Grid] = {}
     stopping: ClassVar[str | None] = None
+    novelty_threshold_: ClassVar[float] = NOVELTY_THRESHOLD
 
     def __init_subclass__(cls) -> None:
         declare_settings(cls)
@@ -121,6 +126,14 @@ class Estimator:
         "Make more classes known from their embeddings alone. No training sample is needed."
         return self._become(with_classes(self.check_fitted(), classes))
 
+    def add_samples(self, X: Any, y: Any) -> Self:
+        "Learn from a few labelled samples of any of the model's classes. The old training data is not needed."
+        return self._become(with_samples(self, X, y))
+
+    def adapt(self, X: Any, among: Any = None) -> Self:
+        "A copy that has learned from the unlabelled samples `X`. Give `among` if they are only of those classes."
+        return cast(Self, adapted(self, X, among))
+
     def _become(self, other: "Estimator") -> Self:
         "Work is done on a copy and taken over at the end, so that a failure leaves this model as it was."
         for name in learned(self):
@@ -146,6 +159,21 @@ class Estimator:
         "The accuracy of `predict` per class, from 0 to 1."
         return accuracy(self, X, y, among)
 
+    def suggest(self, X: Any, n: int, among: Any = None) -> Array:
+        "The row numbers of the `n` samples that are most worth labelling."
+        return suggested(self, X, n, among)
+
+    def novelty(self, X: Any) -> Array:
+        "How badly each sample fits every class. Above `novelty_threshold_`, it is likely of none."
+        return novelty_scores(self, X)
+
+    def explain(self, x: Any, among: Any = None) -> pd.DataFrame:
+        "A row per attribute, the weightiest first: how much it speaks for the best class against the runner-up."
+        return explanation(self, x, among)
+
+    def score_descriptions(self, x: Tensor, embeddings: Tensor) -> Tensor:
+        return description_scores(self, x, embeddings)
+
     def save(self, path: str | Path) -> None:
         "Write the model to one file, which `load_model` opens."
         save_model(self.check_fitted(), path)
@@ -168,6 +196,7 @@ class Estimator:
             self.class_codes_: Tensor
             self.encoders_: dict[str, Any]  # what made the features and embeddings, if known
             self.validation_: dict[str, float] | None  # the chosen settings' figures on class folds
+            self.memory_: Memory | None
             self.trials_: pd.DataFrame
 
     @property

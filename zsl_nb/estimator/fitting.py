@@ -8,6 +8,7 @@ __all__ = ['fit_model', 'with_classes']
 # %% ../../nbs/estimator/fitting.ipynb #22a3b39b
 import copy
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,9 +19,11 @@ from ..core.seeding import seeded
 from ..data.classes import as_classes, as_new_classes
 from ..data.dataset import Dataset
 from ..data.inputs import listing
-from .preparation import embed, list_classes, prepare
+from .prediction import class_numbers
+from .preparation import embed, list_classes, ordered_labels, prepare
 from .progress import Callback, Progress
 from .selection import train
+from .updating.readiness import fit_memory
 from ..evaluation.calibration import Calibration, fit_calibration
 from ..evaluation.folds import class_folds
 from ..evaluation.validation import seen_top1, summarise
@@ -43,10 +46,11 @@ def fit_model(
     if len(task.seen) < 6 and len(task.unseen):
         warnings.warn("With under six seen classes, probabilities of unseen ones cannot be checked.", stacklevel=4)
     with seeded(model.seed):
-        scores = model.select(class_folds(task, model.seed), watch)
+        scores = model.select(folds := class_folds(task, model.seed), watch)
     model.calibration_ = fit_calibration(scores) if scores and model.settings_.calibrate else Calibration()
     scores = [model.calibration_.apply(fold) for fold in scores]
     model.validation_ = summarise(scores, calibrate=False) | {"seen": seen_top1(scores)} if scores else None
+    model.memory_ = fit_memory(task, folds, scores)
     task.report = lambda *report: watch(Progress("training", *report))
     task.checkpoints = None if checkpoints is None else Path(checkpoints)
     with seeded(model.seed):
@@ -65,5 +69,13 @@ def with_classes(model: "Estimator", classes: Any) -> "Estimator":
     table = pd.concat([known, new])
     table.attrs = known.attrs
     list_classes(grown, as_classes(table))
-    grown.class_codes_ = grown.encode_classes(embed(grown))
+    with seeded(model.seed):
+        grown.class_codes_ = grown.encode_classes(embed(grown))
+    if model.memory_:  # its evidence follows the classes to their new places
+        places = class_numbers(grown, ordered_labels(model))
+        rows = {name: part for name in ("labelled", "pooled") if (part := getattr(model.memory_, name)) is not None}
+        moved: Any = {
+            name: part.new_zeros(len(table), part.shape[1]).index_copy(0, places, part) for name, part in rows.items()
+        }
+        grown.memory_ = replace(model.memory_, **moved)
     return grown

@@ -79,7 +79,14 @@ def tune(
     groups: Any = None,
 ) -> Tuning:
     "Search `grid` on the training split of `data`, which may also be (X, y, classes). `trials` is Optuna's budget."
-    grid = auto_grid(estimator) if grid is None else grid
+    if grid is None:  # with nothing on "auto", the settings of the method's grid that were not given
+        default = type(estimator)()
+        ungiven = {
+            name: values
+            for name, values in estimator.grid.items()
+            if getattr(estimator, name) == getattr(default, name)
+        }
+        grid = auto_grid(estimator) or {name: values for name, values in ungiven.items() if name != estimator.stopping}
     grid = {name: [] if isinstance(values, str) else list(values) for name, values in grid.items()}
     if search not in ("grid", "optuna") or not all(grid.values()) or any("auto" in values for values in grid.values()):
         raise ValueError(

@@ -59,7 +59,8 @@ class Units:
         sizes = (peaks + shift.abs())[peaks.isfinite()]
         if sizes.max() < 3 * peaks.min():
             return ["common"]
-        mixed = sizes.max() > 5 * peaks[peaks.isfinite()].median() or sizes.median() > 20 * sizes.quantile(0.1)
+        swamped = len(sizes) < 256 and sizes.median() > 20 * sizes.quantile(0.1)  # a network's outputs may be silent
+        mixed = swamped or sizes.max() > 5 * peaks[peaks.isfinite()].median()
         return ["range", "common"] if mixed else ["common", "range"]
 
     def attribute_scaling(self, scaling: str) -> str:

@@ -41,6 +41,7 @@ class Report:
     ece: float  # expected calibration error among all classes, in points, at the model's own offset
     offset: float = 0.0  # added to unseen scores, on top of the model's calibration
     fit_seconds: float | None = None
+    transductive: bool = False  # whether the model was adapted to unlabelled samples
 
     @property
     def zsl(self) -> float:
@@ -97,13 +98,21 @@ class Report:
         table = pd.DataFrame(confusion_matrix(*self._pairs(zsl), len(names)), index=names, columns=names)
         return table.loc[self.data.unseen_classes, self.data.unseen_classes] if zsl else table
 
+    @property
+    def title(self) -> str:
+        "The method and the dataset, and whatever sets the figures apart from inductive zero-shot ones."
+        labelled = getattr(getattr(self.model, "memory_", None), "labelled", None)
+        notes = ["transductive"] * self.transductive + (
+            [] if labelled is None else [f"{labelled[:, -1].sum():.0f} added labels"]
+        )
+        return f"{type(self.model).__name__} on {self.data.name}" + (f" ({', '.join(notes)})" if notes else "")
+
     def __repr__(self) -> str:
         figures = f"ZSL top-1 {self.zsl:.1f}, unseen {self.unseen:.1f}, seen {self.seen:.1f}, H {self.H:.1f}"
-        return f"{type(self.model).__name__} on {self.data.name}: {figures}"
+        return f"{self.title}: {figures}"
 
     def _repr_html_(self) -> str:
-        title = f"{type(self.model).__name__} on {self.data.name}"
-        return pd.DataFrame(self.metrics(), index=[title]).to_html(border=0, float_format="{:.1f}".format)
+        return pd.DataFrame(self.metrics(), index=[self.title]).to_html(border=0, float_format="{:.1f}".format)
 
 # %% ../../nbs/evaluation/report.ipynb #67069f4f
 def _check_testable(data: Dataset, trained_on: Any = ()) -> None:
@@ -141,10 +150,17 @@ def score(model: Any, data: Dataset) -> Report:
     for group in (outcomes.is_unseen, ~outcomes.is_unseen):
         weights[group] = class_weights(y[group])
     ece = calibration_error(confidence, outcomes.predicted() == y, weights)
-    return Report(model, data, rows, outcomes, zsl_predicted, ece)
+    transductive = getattr(getattr(model, "memory_", None), "pooled", None) is not None
+    return Report(model, data, rows, outcomes, zsl_predicted, ece, transductive=transductive)
 
 # %% ../../nbs/evaluation/report.ipynb #8f323987
-def evaluate(estimator: Any, data: Dataset, **fit_options: Any) -> Report:
+def _transductive_score(model: Any, data: Dataset) -> Report:
+    unseen, both = data.splits.test_unseen, np.concatenate([data.splits.test_seen, data.splits.test_unseen])
+    among_unseen = score(model.adapt(data.features(unseen), among=data.unseen_classes), data)
+    return replace(score(model.adapt(data.features(both)), data), zsl_predicted=among_unseen.zsl_predicted)
+
+
+def evaluate(estimator: Any, data: Dataset, transductive: bool = False, **fit_options: Any) -> Report:
     "Fit `estimator` on the training split, and score it once on the test split. `fit_options` go to `fit`."
     if isinstance(estimator, type) or not hasattr(estimator, "fit"):
         raise ValueError(f"Give an estimator, such as zsl.Auto() or zsl.make_method('auto'), not {estimator!r:.60}.")
@@ -155,4 +171,4 @@ def evaluate(estimator: Any, data: Dataset, **fit_options: Any) -> Report:
     seconds = time.perf_counter() - start
     estimator.encoders_ = dict(data.encoders)
     # A shallow copy, so that the report keeps its model when the estimator is fitted again.
-    return replace(score(copy.copy(estimator), data), fit_seconds=seconds)
+    return replace((_transductive_score if transductive else score)(copy.copy(estimator), data), fit_seconds=seconds)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plain_update', 'tuned_update', 'work', 'floor', 'paper_trainer', 'time_loops']
 
-# %% ../../nbs/speed/loop.ipynb #e02847dc
+# %% ../../nbs/speed/loop.ipynb #f32f391d
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -14,20 +14,25 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 from torch.utils.flop_counter import FlopCounterMode
 
+from ..components.gan.losses import critic_loss
+from ..components.gan.networks import SLOPE
 from ..components.gan.stepping import CudaGraph
 from ..components.gan.trainer import Trainer
-from ..components.gan.wgan import SLOPE, critic_loss
+from ..components.linear.softmax import Softmax
 from ..data.dataset import Dataset
+from ..estimator.families.generative import enter_space, new_trainer
 from ..estimator.preparation import prepare
-from ..methods.generative.tfgnscs import FCLSWGAN, TFGNSCS
+from ..methods.generative.fclswgan import FCLSWGAN
+from ..methods.generative.tfgnscs import TFGNSCS
 from ..runs.recipes import published_schedule
 from .timing import Timing, take_turns
 
 # %% ../../nbs/speed/loop.ipynb #8d244dac
 def plain_update(trainer: Trainer) -> Callable[[], None]:
     "One f-CLSWGAN update, at the sizes of `trainer`."
-    X, y, embeddings, device = trainer.X.cpu(), trainer.y.cpu(), trainer.embeddings.float().cpu(), trainer.X.device
-    (steps, batch, noise), hidden = trainer.draws.noise.shape, len(trainer.critic.network.w_out)
+    X, y, embeddings, device = trainer.X.cpu(), trainer.y.cpu(), trainer.conditions.float().cpu(), trainer.X.device
+    (steps, batch, noise), hidden = trainer.batches.noise.shape, len(trainer.network.w_out)
+    classifier = Softmax(trainer.X.new_zeros(X.shape[1], int(y.max()) + 1), trainer.X.new_zeros(int(y.max()) + 1))
 
     def network(inputs: int, outputs: int) -> nn.Sequential:
         layers = nn.Linear(inputs + embeddings.shape[1], hidden), nn.LeakyReLU(SLOPE), nn.Linear(hidden, outputs)
@@ -47,14 +52,9 @@ def plain_update(trainer: Trainer) -> Callable[[], None]:
             with torch.set_grad_enabled(generators_turn):
                 fake = G(torch.cat([torch.randn(batch, noise, device=device), c], 1))
             if generators_turn:
-                loss = (
-                    trainer.objective.beta * cross_entropy(trainer.objective.classifier(fake), labels)
-                    - critic(fake, c).mean()
-                )
+                loss = 0.01 * cross_entropy(classifier(fake), labels) - critic(fake, c).mean()
             else:
-                loss = critic_loss(
-                    critic, real, fake, c, torch.rand(batch, 1, device=device), trainer.objective.penalty
-                )
+                loss = critic_loss(critic, real, fake, c, torch.rand(batch, 1, device=device), trainer.settings.penalty)
             optimisers[generators_turn].zero_grad()
             loss.backward()
             optimisers[generators_turn].step()
@@ -67,7 +67,7 @@ def tuned_update(trainer: Trainer) -> Callable[[], None]:
     graphed = CudaGraph(trainer.update, trainer.X.device)
 
     def update() -> None:
-        trainer.draws.refresh()
+        trainer.batches.refresh()
         graphed()
 
     return update
@@ -75,19 +75,21 @@ def tuned_update(trainer: Trainer) -> Callable[[], None]:
 # %% ../../nbs/speed/loop.ipynb #75596b33
 def work(trainer: Trainer) -> tuple[int, int]:
     "The floating-point operations in one update's products, and the bytes that its optimiser moves."
-    trainer.draws.refresh()
+    trainer.batches.refresh()
     with FlopCounterMode(display=False) as counter:
         trainer.update()
-    critic, generator = (sum(t.numel() for t in side.network.tensors()) for side in (trainer.critic, trainer.generator))
-    per_weight = 24 + (3 if trainer.critic.rounded else 2) * trainer.dtype.itemsize  # the third is the working copy
-    return counter.get_total_flops(), ((len(trainer.draws.rows) - 1) * critic + generator) * per_weight
+    critic, generator = (sum(map(Tensor.numel, side.weights)) for side in (trainer.critic, trainer.generator))
+    per_weight = (
+        24 + (3 if trainer.critic.rounded else 2) * trainer.settings.dtype.itemsize
+    )  # the third is the working copy
+    return counter.get_total_flops(), ((len(trainer.batches.rows) - 1) * critic + generator) * per_weight
 
 
 def floor(trainer: Trainer) -> dict[str, float]:
     "The seconds that arithmetic and memory traffic alone take in one update."
-    (operations, moved), device, side = work(trainer), trainer.X.device, len(trainer.critic.network.w_out)
+    (operations, moved), device, side = work(trainer), trainer.X.device, len(trainer.network.w_out)
     square, (source, target) = (
-        torch.ones(side, side, dtype=trainer.dtype, device=device),
+        torch.ones(side, side, dtype=trainer.settings.dtype, device=device),
         torch.ones(2, 4 * side**2, device=device),
     )
     best = take_turns({"product": lambda: square @ square, "copy": lambda: target.copy_(source)}, 3, 1, device)
@@ -102,7 +104,7 @@ def paper_trainer(method: type[TFGNSCS], data: Dataset, settings: Mapping[str, A
     model = method(preset="paper").set_params(**settings)
     task = prepare(model, *data.training_data())
     model.select([], lambda event: None)
-    return model.new_trainer(task)
+    return new_trainer(model, enter_space(model, task))
 
 # %% ../../nbs/speed/loop.ipynb #b63e6a44
 def time_loops(data: Dataset, settings: Mapping[str, Any], updates: int) -> Iterator[Timing]:
@@ -112,7 +114,7 @@ def time_loops(data: Dataset, settings: Mapping[str, Any], updates: int) -> Iter
     with torch.random.fork_rng():
         loops = {plain: plain_update(trainer)}
         loops |= {
-            f"update, {name}, {str(trainer.dtype).removeprefix('torch.')}": tuned_update(each)
+            f"update, {name}, {str(trainer.settings.dtype).removeprefix('torch.')}": tuned_update(each)
             for name, each in trainers.items()
         }
         seconds = take_turns(loops, updates, 5, trainer.X.device)

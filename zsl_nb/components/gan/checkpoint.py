@@ -44,6 +44,6 @@ class Checkpoint:
         except FileNotFoundError:
             return 0
         for index, tensor in enumerate(state):
-            tensor.copy_(saved[str(index)])
+            tensor.detach().copy_(saved[str(index)])
         source.set_state(saved["random"])
         return int(saved["step"])

@@ -6,10 +6,12 @@
 __all__ = ['critic_gradient']
 
 # %% ../../../nbs/components/gan/critic_gradient.ipynb #4650b8a0
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
-from .wgan import SLOPE, Network
+from .networks import SLOPE, Critic
 
 # %% ../../../nbs/components/gan/critic_gradient.ipynb #a7534301
 def _masked(values: Tensor, activations: Tensor) -> Tensor:
@@ -18,10 +20,12 @@ def _masked(values: Tensor, activations: Tensor) -> Tensor:
     return masked
 
 # %% ../../../nbs/components/gan/critic_gradient.ipynb #3dae65be
+@torch.no_grad()
 def critic_gradient(
-    critic: Network, real: Tensor, fake: Tensor, embeddings: Tensor, alpha: Tensor, penalty: float, out: Network
+    critic: Critic, real: Tensor, fake: Tensor, embeddings: Tensor, alpha: Tensor, penalty: float, out: Sequence[Tensor]
 ) -> Tensor:
-    "Write the gradient of `critic_loss` into `out`. Return the Wasserstein estimate and the penalty."
+    "Write the gradient of `critic_loss` into `out`, by parameter. Return the Wasserstein estimate and the penalty."
+    d_input, d_class, d_hidden, d_out, _ = out
     batch, w = len(real), critic.w_out.T  # (1, hidden)
     inputs = torch.cat([real, fake])
     a = (inputs @ critic.w_input).view(2, batch, -1).add_(critic.condition(embeddings))
@@ -33,11 +37,11 @@ def critic_gradient(
     p = g * (2 * penalty / batch * (1 - 1 / length)).to(g.dtype)
 
     d_real, d_fake = _masked(-w / batch, a[0]), _masked(w / batch, a[1])
-    torch.mm(torch.cat([inputs, p]).T, torch.cat([d_real, d_fake, sw_between]), out=out.w_input)
+    torch.mm(torch.cat([inputs, p]).T, torch.cat([d_real, d_fake, sw_between]), out=d_input)
     d_condition = d_real + d_fake
-    torch.mm(embeddings.T, d_condition, out=out.w_class)
-    torch.sum(d_condition, 0, out=out.b_hidden)
+    torch.mm(embeddings.T, d_condition, out=d_class)
+    torch.sum(d_condition, 0, out=d_hidden)
     hidden = _masked(a, a).mean(1, dtype=exact)
     gap = hidden[1] - hidden[0]
-    out.w_out.copy_((gap + _masked(p @ critic.w_input, a_between).sum(0, dtype=exact))[:, None])
+    d_out.copy_((gap + _masked(p @ critic.w_input, a_between).sum(0, dtype=exact))[:, None])
     return torch.stack([-(gap * w).sum(), penalty * (length - 1).square().mean()])

@@ -6,14 +6,13 @@
 __all__ = ['MixedPrecision', 'CudaGraph']
 
 # %% ../../../nbs/components/gan/stepping.ipynb #f0a967d8
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim.adam import adam
-
-from .wgan import Network
 
 # %% ../../../nbs/components/gan/stepping.ipynb #ebf9ce83
 def _adam(rows: Sequence[Sequence[Tensor]], rate: float) -> None:
@@ -35,25 +34,28 @@ def _adam_in_blocks(rows: Sequence[Sequence[Tensor]], rate: float, block: int = 
 
 # %% ../../../nbs/components/gan/stepping.ipynb #b837ad6a
 class MixedPrecision:
-    "A network being trained: float32 weights, their working copy, and Adam's state."
+    "A module being trained: its float32 weights, their working copy, and Adam's state."
 
-    def __init__(self, network: Network, rate: float, dtype: torch.dtype) -> None:
-        self.network, self.working = network, network.map(lambda tensor: tensor.detach().to(dtype))
-        self.rate, self.rounded = rate, dtype != network.w_out.dtype
-        self.adam = [(t.new_zeros(()), torch.zeros_like(t), torch.zeros_like(t)) for t in network.tensors()]
+    def __init__(self, module: nn.Module, rate: float, dtype: torch.dtype) -> None:
+        self.module, self.rate, self.rounded = module, rate, dtype != torch.float32
+        self.working = copy.deepcopy(module).to(dtype) if self.rounded else module
+        self.weights, self.copies = ([p for p in m.parameters() if p.requires_grad] for m in (module, self.working))
+        self.adam = [(t.new_zeros(()), torch.zeros_like(t), torch.zeros_like(t)) for t in self.weights]
 
     def state(self) -> list[Tensor]:
-        "Every tensor that a step changes."
+        "Every tensor that training changes."
         adam = [tensor for tensors in self.adam for tensor in tensors]
-        return self.network.tensors() + adam + (self.working.tensors() if self.rounded else [])
+        return [*self.weights, *adam, *(self.copies if self.rounded else []), *self.working.buffers()]
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor]) -> None:
-        rows = zip(self.working.tensors(), self.network.tensors(), gradients, self.adam, strict=True)
-        update = _adam_in_blocks if self.rounded and self.network.w_out.is_cpu else _adam
-        update(
-            [(working, weights, gradient.contiguous(), *adam) for working, weights, gradient, adam in rows], self.rate
-        )
+        rows = zip(self.copies, self.weights, gradients, self.adam, strict=True)
+        large = self.rounded and self.weights[0].is_cpu and max(map(Tensor.numel, self.weights)) > 2**19
+        update = _adam_in_blocks if large else _adam
+        update([(working, weights, grad.contiguous(), *adam) for working, weights, grad, adam in rows], self.rate)
+
+    def gradients(self, loss: Tensor) -> Sequence[Tensor]:
+        return torch.autograd.grad(loss, self.copies, materialize_grads=True)
 
 # %% ../../../nbs/components/gan/stepping.ipynb #2467a5f0
 class CudaGraph:

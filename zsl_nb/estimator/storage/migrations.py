@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['upgrade']
 
-# %% ../../../nbs/estimator/storage/migrations.ipynb #f675022b
+# %% ../../../nbs/estimator/storage/migrations.ipynb #57d95b89
 from typing import Any
 
 import numpy as np
@@ -13,18 +13,41 @@ import torch
 from torch import Tensor, nn
 
 import zsl_nb
+from ...components.gan.networks import AnchoredGenerator, Generator
+from ...components.gan.space import RADIUS, GeneratorSpace
 from ...components.perceptron import linear_layer, stack
+from ...core.device import Random
 
-# %% ../../../nbs/estimator/storage/migrations.ipynb #7d2a1bd5
+# %% ../../../nbs/estimator/storage/migrations.ipynb #bf52f8fc
 def _network(tensors: list[Tensor], activation: str = "relu") -> nn.Sequential:
     return stack([linear_layer(*pair) for pair in zip(tensors[::2], tensors[1::2], strict=True)], activation)
 
 
+def _upgrade_generative(model: Any) -> None:
+    state, s = vars(model), model.settings_
+    weights, anchors, length = state.pop("generator_"), state.pop("prototypes_"), state.pop("length_", 0.0)
+    ending, spread = weights.pop("rectified"), weights.pop("skip")
+    sizes = len(weights["w_input"]), len(weights["w_class"]), *weights["w_out"].shape
+    kind: Any = AnchoredGenerator if anchors else Generator
+    model.generator_ = kind(*sizes, Random(0), spread, "relu" if ending else None).requires_grad_(False)
+    model.generator_.load_state_dict(weights, strict=False)
+    model.noise_, model.space_ = sizes[0], GeneratorSpace()
+    if anchors:
+        model.space_ = GeneratorSpace(anchors.metric, torch.linalg.inv(anchors.metric) * length / RADIUS, None, anchors)
+    s.whiten, s.temperature, s.similarity, s.generator, s.critic, s.losses = s.anchor, 1.0, "cosine", None, None, None
+    if s.transfer == "kernel":  # whose graph had settings of its own, which were not stored
+        s.similarity = None
+    model.anchor = s.anchor
+
+# %% ../../../nbs/estimator/storage/migrations.ipynb #7d2a1bd5
 def upgrade(model: Any, version: int) -> Any:
     "`model`, whose learned attributes are as format `version` had them, changed in place."
     if version == 1 and "attribute_scale_" in vars(model):  # the members of an ensemble have no preprocessing
         model.attribute_shift_, model.trained_on_ = torch.zeros_like(model.attribute_scale_), np.empty(0, np.int64)
+        model.memory_ = None
         model.feature_names_ = model.feature_names_ or model.encoders_.get("columns")
+    if version == 1 and isinstance(model, zsl_nb.TFGNSCS):
+        _upgrade_generative(model)
     if version == 1 and isinstance(model, zsl_nb.DCCA):
         model.f_, model.g_ = (_network(vars(model)[name], model.settings_.activation) for name in ("f_", "g_"))
     if version == 1 and isinstance(model, zsl_nb.CNZSL):
