@@ -58,7 +58,7 @@ def _sweep(args: argparse.Namespace) -> int:
 
     runs, failures = run_sweep(read_sweep(args.file), args.out, args.workers, args.threads, args.scheduler)
     if len(runs):
-        print(runs.drop(columns="folder").round(1).to_string(index=False))
+        print(runs.drop(columns=["folder", "fingerprint", "code"]).round(1).to_string(index=False))
     for job, reason in failures.items():
         print(f"zsl-nb: failed: {job}: {reason}", file=sys.stderr)
     return int(bool(failures))

@@ -10,12 +10,11 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from ..core.arrays import Array
+from ..core.bars import progress_bar
 from ..files.images import checked_image
 from ..files.reading import file_digest
 
@@ -40,9 +39,8 @@ def cached_features(
     files: Sequence[Path], encode: Callable[[Sequence[Path]], Array], cache: Path, batch: int, progress: bool = True
 ) -> Array:
     "A row of features for each file. `encode` sees only those that `cache` lacks."
-    shown: dict[str, Any] = {"delay": 1} if progress else {"disable": True}
     with _opened(cache) as store:
-        digests = [file_digest(file) for file in tqdm(files, "Reading", leave=False, **shown)]
+        digests = [file_digest(file) for file in progress_bar(files, progress, desc="Reading")]
         new = [
             (digest, file)
             for digest, file in dict(zip(digests, files, strict=True)).items()
@@ -52,7 +50,7 @@ def cached_features(
             with checked_image(file):
                 pass
         done = len(files) - len(new)
-        with tqdm(desc="Encoding", total=len(files), initial=done, unit="image", **shown) as bar:
+        with progress_bar(None, progress, desc="Encoding", total=len(files), initial=done, unit="image") as bar:
             for start in range(0, len(new), batch):
                 keys, paths = zip(*new[start : start + batch], strict=True)
                 vectors = [row.astype("<f4").tobytes() for row in encode(paths)]

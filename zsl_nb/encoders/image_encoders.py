@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['pixel_features', 'ImageEncoder', 'recorded_encoder']
 
-# %% ../../nbs/encoders/image_encoders.ipynb #797e3bd9
+# %% ../../nbs/encoders/image_encoders.ipynb #6f64a962
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from PIL import Image
+from torch import Tensor
 
 from ..core.arrays import Array
 from ..core.device import pick_device, pick_dtype
@@ -34,6 +35,20 @@ def pixel_features(files: Sequence[Path]) -> Array:
     small = (open_image(file).resize((16, 16), Image.Resampling.BILINEAR) for file in files)
     return 1 - np.array([np.asarray(image).ravel() for image in small], np.float32) / 255  # white paper is 0
 
+# %% ../../nbs/encoders/image_encoders.ipynb #c05770da
+_CLASS_TOKEN = ("vit", "deit", "vit_msn", "pvt", "vit_mae")
+_USAGE = {"vit_mae": "every patch"} | dict.fromkeys(("ijepa", "segformer", "pvt_v2"), "mean pooling")
+
+
+def _pooled(output: Any, family: str, trained_head: bool) -> Tensor | None:
+    "A vector for each image, if it is known how this family makes one."
+    own, states = output.get("pooler_output") if trained_head else None, output.get("last_hidden_state")
+    if _USAGE.get(family) == "mean pooling":
+        return cast(Tensor, states.mean((2, 3) if states.ndim == 4 else 1))  # a map of channels, or tokens
+    if own is not None and own[0].squeeze().ndim == 1:
+        return cast(Tensor, own.flatten(1))
+    return states[:, 0] if family in _CLASS_TOKEN else None
+
 # %% ../../nbs/encoders/image_encoders.ipynb #12fdaed1
 class _Backbone:
     def __init__(self, source: Pretrained, device: torch.device, dtype: torch.dtype) -> None:
@@ -43,20 +58,29 @@ class _Backbone:
                 source.folder, backend="pil", **LOCAL_AND_CODELESS
             )
         self.network, self.device, self.dtype = network.to(device, memory_format=torch.channels_last), device, dtype
+        self.name, self.family = source.name, source.family
+
+    def _output(self, pixels: Tensor) -> Any:
+        if self.family != "vit_mae":
+            return getattr(self.network, "get_image_features", self.network)(pixel_values=pixels)
+        self.network.config.mask_ratio = 0.0
+        order = torch.arange(self.network.embeddings.patch_embeddings.num_patches, device=self.device)
+        return self.network(pixel_values=pixels, noise=order.expand(len(pixels), -1))  # or it shuffles the patches
 
     @torch.no_grad()
     def __call__(self, files: Sequence[Path]) -> Array:
         images = [self.prepare(open_image(file), return_tensors="pt")["pixel_values"] for file in files]
         if len({image.shape for image in images}) > 1:
             raise ValueError("This backbone keeps each image's own shape. Choose one that crops to a fixed size.")
-        pixels = torch.cat(images).to(self.device, memory_format=torch.channels_last)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
-            output = getattr(self.network, "get_image_features", self.network)(pixel_values=pixels)
-        pooled = output.get("pooler_output") if self.pools else None
-        features: Array = (
-            (output.last_hidden_state[:, 0] if pooled is None else pooled).flatten(1).float().cpu().numpy()
-        )
-        return features
+        unknown = f"It is not known how to get one vector an image from {self.name}, of the family {self.family!r}."
+        try:
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
+                output = self._output(torch.cat(images).to(self.device, memory_format=torch.channels_last))
+        except TypeError as error:  # it takes more than pixels
+            raise ValueError(f"{unknown} {error}") from error
+        if (pooled := _pooled(output, self.family, self.pools)) is None:
+            raise ValueError(f"{unknown} Choose another backbone, such as dinov2 or siglip.")
+        return pooled.float().cpu().numpy()
 
 # %% ../../nbs/encoders/image_encoders.ipynb #1d652013
 class ImageEncoder:
@@ -76,7 +100,8 @@ class ImageEncoder:
         self.source = None if backbone == "pixels" else find_pretrained(backbone, revision)
         self.record: dict[str, Any] = {"name": "pixels", "fingerprint": "pixels"}
         if self.source:
-            self.record = self.source.record | {"precision": str(self.dtype).removeprefix("torch.")}
+            precision = str(self.dtype).removeprefix("torch.")
+            self.record = self.source.record | {"precision": precision, "usage": _USAGE.get(self.source.family)}
 
     @cached_property
     def _backbone(self) -> _Backbone:
@@ -88,7 +113,8 @@ class ImageEncoder:
             raise ValueError("There are no images to encode.")
         if self.source is None:
             return pixel_features(paths)
-        cache = find_workspace().data / "features" / "{fingerprint}-{precision}.sqlite".format(**self.record)
+        key = "-".join(filter(None, map(self.record.get, ("fingerprint", "precision", "usage"))))
+        cache = find_workspace().data / "features" / f"{key.replace(' ', '-')}.sqlite"
         batch = 64 if self.device.type == "cuda" else 8
         return cached_features(paths, lambda some: self._backbone(some), cache, batch, progress)
 

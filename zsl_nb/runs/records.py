@@ -111,8 +111,14 @@ METRICS = ["zsl", "unseen", "seen", "H", "ausuc", "ece"]
 
 def runs_table(records: list[dict[str, Any]]) -> pd.DataFrame:
     "A row per record. `settings` shows those that differ from the method's defaults."
-    rows = [record | record["metrics"] | {"settings": record["label"].partition("(")[2][:-1]} for record in records]
-    return pd.DataFrame(rows, columns=["dataset", "method", "seed", "settings", *METRICS, "fit_seconds", "folder"])
+    rows = [
+        {"transductive": False} | record | record["metrics"] | {"settings": record["label"].partition("(")[2][:-1]}
+        for record in records
+    ]
+    which = ["dataset", "method", "seed", "settings"]
+    return pd.DataFrame(
+        rows, columns=[*which, *METRICS, "fit_seconds", "folder", "fingerprint", "code", "transductive"]
+    )
 
 
 def load_runs(folder: str | Path | None = None) -> pd.DataFrame:
