@@ -15,11 +15,11 @@ from PIL import Image
 from scipy.io import savemat
 
 import zsl_nb as zsl
+from zsl_nb.data.names import name_key
 from zsl_nb.encoders.word_vectors import name_vectors
 from zsl_nb.files import arrays, tables
 from zsl_nb.files.class_files import read_class_files
 from zsl_nb.files.images import find_images, images_by_class, open_image
-from zsl_nb.files.names import name_key
 from zsl_nb.files.samples import read_labelled, read_unlabelled
 
 ANIMALS = {"zebra": [1, 0.5], "snow leopard": [0, 1.25]}

@@ -61,7 +61,7 @@ def _unpack(archive: Path, folder: Path) -> None:
                     raise BadZipFile(f"it has no {folder.name}/{name}")
                 if member and member.file_size > MAX_UNPACKED_BYTES:
                     raise BadZipFile(f"{name} unpacks to more than the limit of {MAX_UNPACKED_BYTES} bytes")
-                if member:
+                if member and not (folder / name).exists():
                     with (
                         zipped.open(member) as source,
                         atomic_write(folder / name) as partial,

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.io import savemat
 
 from ..core.arrays import Array
-from ..core.writing import atomic_write
+from ..core.writing import FileKind, atomic_write, check_output
 from ..data.dataset import Dataset
 from ..data.inputs import listing, positions
 
@@ -32,8 +32,10 @@ def write_xlsa17(data: Dataset, folder: str | Path, features: str = "res101", em
     "Write `<features>.mat` and `<embedding>_splits.mat` into `folder`, which must not have them yet."
     folder, original = Path(folder).expanduser(), data.classes.to_numpy(np.float64).T
     files = [folder / f"{features}.mat", folder / f"{embedding}_splits.mat"]
-    if taken := [file.name for file in files if file.exists()]:
+    if taken := [file.name for file in files if file.exists() or file.is_symlink()]:
         raise ValueError(f"{folder} already has {listing(taken)}. Choose another folder.")
+    if check_output(files[0], FileKind("benchmark features", b"MATLAB")) == files[1]:
+        raise ValueError(f"The features and the splits would both be written to {files[0].name}.")
     if data.X.size * 4 >= 2**31:
         raise ValueError("These features take 2 GiB or more, which is over the limit of this kind of .mat file.")
     numbers = positions(data.y, data.class_names, "Unknown labels")[:, None] + 1

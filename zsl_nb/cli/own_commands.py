@@ -21,38 +21,49 @@ def _show(text: object) -> None:
 
 # %% ../../nbs/cli/own_commands.ipynb #b30b89c1
 def _fit(args: argparse.Namespace) -> None:
-    import numpy as np
-
     from zsl_nb.data.inputs import listing
     from zsl_nb.estimator.storage.model_file import MODEL_FILE
+    from zsl_nb.labelling.own_dataset import set_aside
     from zsl_nb.runs.estimate import describe_estimate
 
     out = check_output(args.out, MODEL_FILE)
     model = zsl_nb.make_method(args.method, **dict(args.settings))
     settings = model.resolved()
-    names = ("labels", "class_names", "backbone", "text_encoder", "word_vectors", "precision")
+    names = (
+        "labels",
+        "class_names",
+        "groups",
+        "ignore",
+        "texts",
+        "backbone",
+        "text_encoder",
+        "word_vectors",
+        "precision",
+    )
     options = {name: getattr(args, name) for name in names} | {name: settings[name] for name in ("seed", "device")}
     data = zsl_nb.read_dataset(args.samples, args.classes, hold_out=args.hold_out or None, **options)
-    held_out = np.isin(np.arange(len(data.y)), [] if args.hold_out is None else data.splits.test_unseen)
-    X, y = (data.X[~held_out], data.y[~held_out]) if held_out.any() else (data.X, data.y)
-    _show(
-        f"{len(y)} samples of {len(set(y))} classes, with {X.shape[1]} features and {data.classes.shape[1]} attributes."
-    )
-    model.fit(zsl_nb.Dataset(X, y, data.classes, encoders=data.encoders)).save(out)
+    kept, tested = set_aside(data, held_out=args.hold_out is not None)
+    for note in data.encoders["notes"]:
+        _show(note)
+    sizes = f"{data.X.shape[1]} features and {data.classes.shape[1]} attributes"
+    _show(f"{len(kept.y)} samples of {len(set(kept.y))} classes, with {sizes}.")
+    model.fit(kept).save(out)
     _show(f"Unseen classes: {listing(sorted(model.unseen_classes_), 20) or 'none yet'}.")
     _show(describe_estimate(model))
-    if held_out.any():
-        _show(_held_out_result(model, data.X[held_out], data.y[held_out]))
+    if len(unseen := data.splits.test_unseen) and len(tested):
+        _show(_held_out_result(model, "Held-out classes", data.X[unseen], data.y[unseen]))
+    if len(seen := tested[len(unseen) :]):
+        _show(_held_out_result(model, "Seen classes in the test folder", data.X[seen], data.y[seen]))
     _show(f"Saved {type(model).__name__} to {out}.")
 
 # %% ../../nbs/cli/own_commands.ipynb #7337e775
-def _held_out_result(model: Any, X: Any, y: Any) -> str:
+def _held_out_result(model: Any, what: str, X: Any, y: Any) -> str:
     from zsl_nb.evaluation.metrics import per_class_top1
 
     held_out = sorted(set(y))
     among_them, among_all = (per_class_top1(y, model.predict(X, among)) for among in (held_out, None))
     return (
-        f"Held-out classes: {among_them:.1f}% right among those {len(held_out)} (chance {100 / len(held_out):.1f}%), "
+        f"{what}: {among_them:.1f}% right among those {len(held_out)} (chance {100 / len(held_out):.1f}%), "
         f"and {among_all:.1f}% among all {len(model.classes_)}."
     )
 
@@ -73,8 +84,8 @@ def _predict(args: argparse.Namespace) -> None:
 # %% ../../nbs/cli/own_commands.ipynb #8b7ff2cd
 def _add_classes(args: argparse.Namespace) -> None:
     from zsl_nb.data.inputs import listing
+    from zsl_nb.data.names import refuse_duplicates
     from zsl_nb.estimator.storage.model_file import MODEL_FILE
-    from zsl_nb.files.names import refuse_duplicates
 
     out = check_output(args.out, MODEL_FILE, [args.model])
     refuse_duplicates([name for name, _ in args.describe or ()], "Duplicate class names")
@@ -93,22 +104,37 @@ def _class_options(parser: argparse.ArgumentParser, group: Any, encoder_note: st
         "--class-names", metavar="FILE", help="names of a matrix's rows (default: classes.txt beside it)"
     )
     parser.add_argument(
-        "--text-encoder", metavar="NAME", help=f"minilm, clip, a Hub model or a folder ({encoder_note})"
+        "--text-encoder", metavar="NAME", help=f"minilm, siglip, clip, a Hub model or a folder ({encoder_note})"
     )
-    parser.add_argument("--word-vectors", metavar="FILE", help="embed the names with this word2vec or GloVe text file")
+    parser.add_argument("--word-vectors", metavar="FILE", help="embed the names with this word2vec or GloVe file")
     parser.add_argument("--out", required=True, metavar="MODEL", help="the model file to write")
 
 
 def _fit_parser(commands: Any) -> None:
-    parser = commands.add_parser("fit", help="train on your own images or features, and save the model")
+    parser = commands.add_parser("fit", help="train on your own images, texts or features, and save the model")
     parser.add_argument(
-        "samples", metavar="SAMPLES", help="a folder of class folders, a table, or a .npy, .npz or .mat file"
+        "samples",
+        nargs="?",
+        metavar="SAMPLES",
+        help="a folder of classes, a table or an array file; leave out to use names alone",
     )
     parser.add_argument(
         "--labels", metavar="FILE", help="a table of file and label, or a label for each row of features"
     )
-    _class_options(parser, parser, "default: minilm, for descriptions and bare names")
-    backbones = "resnet50 (default), resnet101, vgg19, dinov2, clip, pixels, a Hub model or a folder"
+    parser.add_argument("--groups", metavar="COLUMN", help="samples that share its value are never split in validation")
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="leave out this column of the samples; may be repeated",
+    )
+    parser.add_argument("--texts", action="store_true", help="the samples are texts, or will be")
+    _class_options(parser, parser, "default: siglip for images, else minilm")
+    backbones = (
+        "siglip (default with names), dinov2 (default with attributes), resnet50, resnet101, vgg19, clip, pixels, "
+    )
+    backbones += "a Hub model or a folder"
     parser.add_argument("--backbone", metavar="NAME", help=backbones)
     parser.add_argument("--precision", default="auto", choices=["auto", "float32", "bfloat16"], help="of the backbone")
     parser.add_argument(
@@ -116,7 +142,7 @@ def _fit_parser(commands: Any) -> None:
         nargs="*",
         action="extend",
         metavar="CLASS",
-        help="test on these classes; with no names, on a seeded fifth",
+        help="test on these classes, or those that a file lists; with no names, on a seeded fifth",
     )
     parser.add_argument("--method", default="auto", metavar="NAME", help="as for zsl-nb run (default: auto)")
     add_settings_option(parser)
@@ -124,15 +150,17 @@ def _fit_parser(commands: Any) -> None:
 
 # %% ../../nbs/cli/own_commands.ipynb #87c5e8ac
 def _predict_parser(commands: Any) -> None:
-    parser = commands.add_parser("predict", help="label images or features with a saved model")
+    parser = commands.add_parser("predict", help="label images, texts or features with a saved model")
     parser.add_argument("model", metavar="MODEL")
-    parser.add_argument("paths", nargs="+", metavar="PATH", help="images, folders of images, or files of features")
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="images, folders of images, or files of texts or features"
+    )
     parser.add_argument("--csv", metavar="FILE", help="write the table to this file")
     parser.add_argument("--top", type=int, default=3, metavar="N", help="classes for each sample (default: 3)")
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--among", nargs="+", action="extend", metavar="CLASS", help="choose among these classes only")
     choice.add_argument("--unseen", action="store_true", help="choose among the unseen classes only")
-    parser.add_argument("--backbone", metavar="FOLDER", help="where the model's backbone is now, if it has moved")
+    parser.add_argument("--backbone", metavar="FOLDER", help="where the samples' encoder is now, if it has moved")
     parser.add_argument("--device", default="auto", help="of the backbone: auto (default), cpu or cuda")
     parser.set_defaults(handler=_predict)
 

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['as_classes', 'as_labelled', 'as_new_classes', 'warn_of_twins']
 
-# %% ../../nbs/data/classes.ipynb #5caa1e2e
+# %% ../../nbs/data/classes.ipynb #b3a2118d
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from os import PathLike
 from typing import Any
 
@@ -15,36 +15,43 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from .inputs import as_features, as_labels, as_numbers, by_name, column_names, listing, positions
+from .cells import column_kind
+from .columns import class_columns, column_roles, having, suggested_role, whole_numbers
+from .inputs import as_features, as_labels, as_numbers, column_names, listing, positions
+from .names import find_names, name_key, respell
+from .traits import Encoding, encode_traits, learn_traits
 
-# %% ../../nbs/data/classes.ipynb #064a7792
-def _is_words(column: "pd.Series[Any]") -> bool:
-    return pd.api.types.is_string_dtype(column) and bool(pd.to_numeric(column, errors="coerce").isna().all())
+# %% ../../nbs/data/classes.ipynb #18d22731
+def _named_rows(table: pd.DataFrame, labels: Collection[Any], known: Encoding | None) -> tuple[pd.DataFrame, Encoding]:
+    "The traits in `table`, indexed by class, and which headings named the rows or were left out."
+    keys, _, traits = class_columns(table, labels, known)
+    if keys:
+        by_column, by_index = (int((find_names(labels, names) >= 0).sum()) for names in (table[keys[0]], table.index))
+        counted = table.index.name is None and table.index.dtype.kind in "iu"
+        default = counted and table.index.equals(pd.RangeIndex(len(table)))
+        suggested, words = suggested_role(keys[0]), column_kind(table[keys[0]]) != "number"
+        headed = suggested == "label" or name_key(keys[0]) == (known or {}).get("names")
+        likelier = counted and (headed or words or (default and suggested == "id"))
+        if by_column > by_index or (likelier and (by_column == by_index or (default and (headed or words)))):
+            rest = [str(heading) for heading in table.columns if heading not in (keys[0], *traits)]
+            return table.set_index(keys[0])[traits], {"names": name_key(keys[0]), "ignored": rest}
+        if whole_numbers(table[keys[0]]) is not None:  # it may have been a key only for matching the labels
+            traits = class_columns(table, (), known).traits
+    return table[traits], {"ignored": [str(heading) for heading in table.columns.difference(traits, sort=False)]}
 
 
-def as_classes(classes: Any) -> pd.DataFrame:
-    "Class embeddings as a float32 table, indexed and sorted by label, with one column per attribute."
-    if isinstance(classes, str | PathLike):
-        raise ValueError("classes is a table, not a file name. Read it with pandas, or use zsl.read_dataset.")
-    columns = None
-    values: Any
+def _as_table(classes: Any) -> Any:
+    "A mapping of mappings as a DataFrame."
     if (
         isinstance(classes, Mapping)
         and classes
         and all(isinstance(row, Mapping | pd.Series) for row in classes.values())
     ):
-        classes = pd.DataFrame([dict(row) for row in classes.values()], index=list(classes))
-    if isinstance(classes, pd.DataFrame):
-        if classes.size and isinstance(classes.index, pd.RangeIndex) and _is_words(classes.iloc[:, 0]):
-            first = listing(classes.columns[:1])
-            raise ValueError(
-                f"Class embeddings must be real numbers. If {first} holds the labels, use classes.set_index({first})."
-            )
-        labels, values, columns = classes.index, classes.to_numpy(), classes.columns
-    elif isinstance(classes, Mapping):
-        labels, values = pd.Index(list(classes)), [as_numbers(row, "Class embeddings") for row in classes.values()]
-    else:
-        labels, values = None, classes
+        return pd.DataFrame([dict(row) for row in classes.values()], pd.Index(list(classes), name="class"))
+    return classes
+
+# %% ../../nbs/data/classes.ipynb #064a7792
+def _checked(values: Any, labels: Any = None, columns: Any = None) -> pd.DataFrame:
     embeddings = as_numbers(values, "Class embeddings").astype(np.float32)
     if embeddings.ndim != 2 or 0 in embeddings.shape:
         raise ValueError(f"Class embeddings must have the shape (classes, attributes), not {embeddings.shape}.")
@@ -58,22 +65,59 @@ def as_classes(classes: Any) -> pd.DataFrame:
             raise ValueError(f"{fault}: {listing(index[np.flatnonzero(faulty)])}.")
     return pd.DataFrame(embeddings, index=index, columns=columns).sort_index()
 
+# %% ../../nbs/data/classes.ipynb #79c3ff4e
+def as_classes(classes: Any, labels: Collection[Any] = ()) -> pd.DataFrame:
+    "Class embeddings as a float32 table, indexed and sorted by label, with one column per attribute."
+    if isinstance(classes, str | PathLike):
+        raise ValueError("classes is a table, not a file name. Read it with pandas, or use zsl.read_dataset.")
+    if isinstance(classes := _as_table(classes), Mapping):
+        return _checked([as_numbers(row, "Class embeddings") for row in classes.values()], pd.Index(list(classes)))
+    if not isinstance(classes, pd.DataFrame):
+        return _checked(classes)
+    encoding, done = classes.attrs, classes.index.name == "class" and (classes.dtypes == np.float32).all()
+    if not done and classes.size and classes.columns.is_unique and classes.columns.nlevels == 1:
+        traits, layout = _named_rows(classes, labels, None)
+        if layout["ignored"]:
+            left_out = listing(layout["ignored"])
+            warnings.warn(f"These columns only name or number the classes, and are left out: {left_out}.", stacklevel=2)
+        columns, encoding = learn_traits(traits)
+        classes, encoding = encode_traits(traits, columns, encoding), encoding | layout
+    table = _checked(classes.to_numpy(), classes.index, classes.columns)
+    table.attrs = encoding
+    return table
+
 # %% ../../nbs/data/classes.ipynb #309a6327
 def as_labelled(X: Any, y: Any, classes: Any) -> tuple[Array, Array, pd.DataFrame]:
     "Features, labels and classes that are each valid and agree with one another."
-    features, labels, table = as_features(X), as_labels(y), as_classes(classes)
+    features, labels = as_features(X), as_labels(y)
+    table = as_classes(classes, pd.unique(labels) if isinstance(classes, pd.DataFrame) else ())
     if len(features) != len(labels):
         raise ValueError(f"There are {len(features)} rows of features but {len(labels)} labels.")
     positions(labels, table.index, "These labels have no class embedding")
+    if len(features) and column_names(X) and (ids := having(column_roles(X), "id")):
+        warnings.warn(f"These features seem to number the samples. If so, drop them: {listing(ids)}.", stacklevel=2)
     return features, labels, table
 
 
 def as_new_classes(classes: Any, known: pd.DataFrame) -> pd.DataFrame:
     "More classes, with the columns of the `known` ones."
-    new = by_name(as_classes(classes), column_names(known), "attributes")
+    table, encoding = _as_table(classes), known.attrs
+    given, wanted = column_names(table) or [], column_names(known) or []
+    counted = [list(map(str, range(len(names)))) == names for names in (given, wanted)]  # which names nothing
+    if (
+        given
+        and wanted
+        and (not any(counted) or set(given) == set(wanted) or set(given) == {*encoding.get("traits", [])})
+    ):
+        expected = [*known.columns, *encoding.get("traits", [])]
+        traits, _ = _named_rows(table, (), encoding | {"traits": expected})
+        respell(traits.columns, expected, "The model has no such attributes")
+        table = encode_traits(traits, list(known.columns), encoding)
+    new = _checked(table.to_numpy(), table.index) if isinstance(table, pd.DataFrame) else as_classes(table)
     if new.shape[1] != known.shape[1]:
         raise ValueError(f"The new classes have {new.shape[1]} attributes, but the model's have {known.shape[1]}.")
-    return pd.DataFrame(new.to_numpy(), new.index, known.columns)
+    new.columns, new.attrs = known.columns, encoding
+    return new
 
 # %% ../../nbs/data/classes.ipynb #75e5e1e5
 def warn_of_twins(classes: pd.DataFrame) -> None:

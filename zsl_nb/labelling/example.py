@@ -25,8 +25,8 @@ def _example_classes(classes: pd.DataFrame) -> pd.DataFrame:
 # %% ../../nbs/labelling/example.ipynb #8aeb6ce5
 def write_example(folder: str | Path) -> Path:
     "Write images/, classes.csv, more_classes.csv and new/ into a new or empty folder."
-    if (folder := Path(folder).expanduser()).exists() and any(folder.iterdir()):
-        raise ValueError(f"{folder} is not empty. Choose a new folder for the example.")
+    if (folder := Path(folder).expanduser()).exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise ValueError(f"{folder} is a file, or is not empty. Choose a new folder for the example.")
     data = load_hangul()
     table = _example_classes(data.classes)
     unseen, names = table.index[2::6], {name: name.split()[1] for name in table.index}
