@@ -321,6 +321,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'zsl_nb.data.cells': { 'zsl_nb.data.cells._column_numbers': ('data/cells.html#_column_numbers', 'zsl_nb/data/cells.py'),
                                    'zsl_nb.data.cells.cell_kind': ('data/cells.html#cell_kind', 'zsl_nb/data/cells.py'),
                                    'zsl_nb.data.cells.cell_number': ('data/cells.html#cell_number', 'zsl_nb/data/cells.py'),
+                                   'zsl_nb.data.cells.cell_prose': ('data/cells.html#cell_prose', 'zsl_nb/data/cells.py'),
                                    'zsl_nb.data.cells.cell_text': ('data/cells.html#cell_text', 'zsl_nb/data/cells.py'),
                                    'zsl_nb.data.cells.column_kind': ('data/cells.html#column_kind', 'zsl_nb/data/cells.py'),
                                    'zsl_nb.data.cells.column_texts': ('data/cells.html#column_texts', 'zsl_nb/data/cells.py'),

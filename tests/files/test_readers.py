@@ -17,7 +17,7 @@ from scipy.io import savemat
 import zsl_nb as zsl
 from zsl_nb.data.names import name_key
 from zsl_nb.encoders.word_vectors import name_vectors
-from zsl_nb.files import arrays, tables
+from zsl_nb.files import arrays, reading, tables
 from zsl_nb.files.class_files import read_class_files
 from zsl_nb.files.images import find_images, images_by_class, open_image
 from zsl_nb.files.samples import read_labelled, read_unlabelled
@@ -29,6 +29,11 @@ X, Y = np.arange(12, dtype=np.float32).reshape(4, 3) / 4, ["zebra", "öx", "zebr
 def write(file, text):
     file.write_bytes(text.encode() if isinstance(text, str) else text)
     return file
+
+
+def labelled(*paths):
+    samples = read_labelled(*paths)
+    return samples, next(iter(samples.labels.values())).tolist()
 
 
 def attributes(file):
@@ -47,9 +52,19 @@ def attributes(file):
         ",,,,\n,Animals,,,\n,species,stripes,size,\n,zebra,TRUE,.5,\n,snow leopard,FALSE,125e-2,\n",
         ",stripes,size\nzebra,1,0.5\nsnow leopard,0,1.25\n",
         ",stripes,name,size,Notes\n0,1,zebra,0.5,checked\n1,0,snow leopard,1.25,\n",
+        "zebra,1,0.5\nsnow leopard,0,1.25\n",
+        "zebra 1 0.5\nsnow leopard 0 1.25\n",
+        "  zebra   yes  0.5 \n snow_leopard  no  1.25 \n",
+        "class stripes size\nzebra 1 0.5\nsnow_leopard 0 1.25\n",
+        '"stripes" "size"\n"zebra" 1 0.5\n"snow leopard" 0 1.25\n',
+        "# species stripes size\nzebra 1 0.5\nsnow_leopard 0 1.25\n",
+        "2\tsnow leopard\t0\t1.25\n1\tzebra\t1\t0.5\n",
+        "No,label,class,text,index\n1,8,zebra,1,0.5\n2,9,snow leopard,0,1.25\n",
+        "class,stripes,size\nzebra,x,0.5\nsnow leopard,,1.25\n",
         "class,0,1\nzebra,1,0.5\nsnow leopard,0,1.25\n",
     ],
 )
+@pytest.mark.filterwarnings("ignore:Gaps")
 @pytest.mark.parametrize("suffix", [".csv", ".txt"])
 def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path, text, suffix):
     assert attributes(write(tmp_path / f"animals{suffix}", text)) == ANIMALS
@@ -58,11 +73,12 @@ def test_a_table_as_people_save_it_reads_like_a_clean_one(tmp_path, text, suffix
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "needs a header row"),
-        ("zebra,1,0\nlion,0,1\n", "no header row"),
-        ("zebra\nlion\n", "Put 'class' above"),
-        ("class,a,b\n\nzebra,1,nan\n", "row 3, column 'b': 'nan'"),
-        ("class,a,b\nzebra,1,1\nlion,1\n", "row 3, column 'b': an empty cell"),
+        ("", "it is empty"),
+        ("class,a\n", "no rows below its header"),
+        ("0.5,1\n1,0\n", "no class names"),
+        ("class,a,b\n\nzebra,1,about 3\nox,1,2\n", "row 3, column 'b': 'about 3'"),
+        ("class,a\nzebra,12 kg\nox,12 kg\nemu,3 kg\n", "Put units in the heading"),
+        ("class,a,b\nzebra,1,2\nlion,,NA\n", "no attribute filled in: 'lion'"),
         ("class,a,b\nzebra,1,0,5\nlion,1,2\nox,1,3\n", "row 2 has a value under no heading"),
         ("class;a\nzebra;1.250\nlion;3\n", "'1.250' is ambiguous"),
         ('class,a\nzebra,"1,250"\nlion,0.5\n', "'1,250' is ambiguous"),
@@ -153,11 +169,23 @@ def save_mat73(file):
         opened.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
 
 
+def save_hdf5(file):
+    with h5py.File(file, "w") as opened:
+        opened["train/features"], opened["train/labels"] = X, np.array(Y, h5py.string_dtype())
+
+
 WRITERS = {
     "a.npz": lambda file: np.savez_compressed(file, features=X, labels=Y, other=[1]),
     "rows.mat": lambda file: savemat(file, {"X": X, "y": Y}),
     "columns.mat": lambda file: savemat(file, {"features": X.T, "labels": np.array(Y, object)}),
     "hdf5.mat": save_mat73,
+    "a.h5": save_hdf5,
+    "unnamed.npz": lambda file: np.savez(file, X, Y),
+    "a.csv.gz": lambda file: pd.DataFrame(X, columns=[*"abc"]).assign(label=Y).to_csv(file),
+    "bare.csv": lambda file: pd.DataFrame(X).assign(label=Y).to_csv(file, header=False, index=False),
+    "a.jsonl": lambda file: pd.DataFrame({"vector": X.tolist(), "label": Y}).to_json(
+        file, orient="records", lines=True
+    ),
     "a.csv": lambda file: pd.DataFrame(X).assign(label=Y).to_csv(file, sep=";", decimal=","),
     "wide.parquet": lambda file: pd.DataFrame(X, columns=[*"abc"]).assign(label=Y).to_parquet(file),
     "vectors.parquet": lambda file: pd.DataFrame({"embedding": list(X), "class": Y}).to_parquet(file),
@@ -167,11 +195,11 @@ WRITERS = {
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_feature_format_gives_the_same_samples_and_is_named_when_truncated(tmp_path, name):
     WRITERS[name](file := tmp_path / name)
-    samples, labels = read_labelled(file)
+    samples, labels = labelled(file)
     assert labels == Y and np.array_equal(samples.features, X)
     assert np.array_equal(read_unlabelled(file, width=3).features, X)
     with pytest.raises(ValueError, match=name):
-        read_labelled(write(file, file.read_bytes()[:20]))
+        read_labelled(write(file, file.read_bytes()[:6]))
 
 
 def test_features_with_labels_in_another_file(tmp_path):
@@ -180,7 +208,7 @@ def test_features_with_labels_in_another_file(tmp_path):
     pd.DataFrame(X).to_csv(tmp_path / "X.csv", index=False)
     pd.DataFrame({"label": Y}).to_csv(tmp_path / "y.csv", index=False)
     for features, labels in [("X.npy", "y.npy"), ("X.npy", "y.csv"), ("X.csv", "y.csv")]:
-        samples, read = read_labelled(tmp_path / features, tmp_path / labels)
+        samples, read = labelled(tmp_path / features, tmp_path / labels)
         assert read == Y and np.array_equal(samples.features, X)
     with pytest.raises(ValueError, match="4 samples, but there are 2 labels"):
         read_labelled(tmp_path / "X.npy", write(tmp_path / "y.txt", "zebra\nox\n"))
@@ -198,6 +226,7 @@ def test_pickles_are_never_loaded(tmp_path):
 @pytest.mark.parametrize("name", WRITERS)
 def test_files_over_the_limit_are_refused(tmp_path, monkeypatch, name):
     WRITERS[name](tmp_path / name)
+    monkeypatch.setattr(reading, "MAX_TABLE_BYTES", 40)
     for module, limit in [(arrays, "MAX_ARRAY_BYTES"), (tables, "MAX_ARRAY_BYTES"), (tables, "MAX_TABLE_BYTES")]:
         monkeypatch.setattr(module, limit, 40)
     with pytest.raises(ValueError, match="over the limit"):
@@ -248,7 +277,7 @@ def test_folders(tmp_path):
 def test_a_table_of_images(tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/a.jpg").touch()
-    samples, labels = read_labelled(write(tmp_path / "t.csv", "Filename;width;Label\nin\\a.jpg;640;007\n"))
+    samples, labels = labelled(write(tmp_path / "t.csv", "Filename;width;Label\nin\\a.jpg;640;007\n"))
     assert (samples.names, samples.features, labels) == ([str(tmp_path / "in/a.jpg")], None, ["007"])
     with pytest.raises(ValueError, match="more than once"):
         read_labelled(write(tmp_path / "t.csv", "file,label\nin/a.jpg,zebra\n./in/a.jpg,ox\n"))

@@ -61,7 +61,9 @@ def column_role(column: "pd.Series[Any]", suggested: str | None) -> str:
         return "id" if headed or (len(numbers) > 5 and counts_rows(numbers)) else "number"
     if suggested in ("label", "text", "note", "file"):
         return suggested if kind != "gap" or suggested == "label" else "note"
-    return {"gap": "note", "file": "file"}.get(kind) or ("name" if column.is_unique else "category")
+    return {"gap": "note", "file": "file"}.get(kind) or (
+        "name" if column.is_unique and not column.hasnans else "category"
+    )
 
 # %% ../../nbs/data/columns.ipynb #ddc08c07
 def column_roles(table: pd.DataFrame) -> dict[Any, str]:

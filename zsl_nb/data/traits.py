@@ -22,7 +22,7 @@ Encoding: TypeAlias = dict[Any, Any]
 
 
 def _words(column: "pd.Series[Any]") -> list[str]:
-    return ["" if cell_kind(cell) == "gap" else name_key(cell_text(cell)) for cell in column]
+    return ["" if cell_kind(cell) == "gap" else name_key(cell_text(cell)).rstrip(".") for cell in column]
 
 
 def _spread(table: pd.DataFrame, columns: Sequence[Any], categories: Mapping[str, list[str]]) -> pd.DataFrame:

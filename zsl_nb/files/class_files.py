@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ClassSource', 'Described', 'read_class_files']
 
-# %% ../../nbs/files/class_files.ipynb #24ef1da8
+# %% ../../nbs/files/class_files.ipynb #54999bed
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from ..data.cells import cell_text, column_kind, column_texts, table_numbers
+from ..data.cells import cell_prose, column_kind, column_texts, table_numbers
 from zsl_nb.data.columns import (
     ClassColumns,
     class_columns,
@@ -84,7 +84,9 @@ def _keys(table: Table, headings: list[Any], labels: Collection[str]) -> list[li
 def _listed_keys(table: Table, own: list[list[str]], file: Path, labels: Collection[str]) -> list[list[str]]:
     names = read_table(file, "labels")
     names = replace(names, cells=in_numbered_order(names))
-    listed = _keys(names, _columns(names, labels, None).keys, labels)
+    with reading(file):
+        if not (listed := _keys(names, _columns(names, labels, None).keys, labels)):
+            raise ValueError("it holds no names.")
     if len(listed[0]) != len(table.cells):
         raise ValueError(f"it has {len(table.cells)} rows, but {file} has {len(listed[0])} names.")
     order = np.argsort(np.argsort([float(number) for number in own[0]])) if own else range(len(listed[0]))
@@ -135,7 +137,7 @@ def _sentences(cells: pd.DataFrame, names: list[str]) -> dict[str, list[str]]:
     "The sentences of each class, from any number of columns and rows."
     found: dict[str, list[str]] = {}
     for name, row in zip(names, cells.to_numpy(object), strict=True):
-        found.setdefault(name, []).extend(filter(None, map(cell_text, row)))
+        found.setdefault(name, []).extend(filter(None, map(cell_prose, row)))
     if silent := [name for name, sentences in found.items() if not sentences]:
         raise ValueError(f"these classes need a description in words: {listing(silent)}.")
     return found
@@ -249,7 +251,7 @@ def read_class_files(
         ]:
             raise ValueError(f"These classes need a name and a description in words: {listing(faulty)}.")
         refuse_duplicates(classes, "Duplicate class names")
-        return Described(list(given), (), [[text.strip() for text in texts] for texts in given.values()])
+        return Described(list(given), (), [list(map(cell_prose, texts)) for texts in given.values()])
     joined, names_file = Described([]), existing(class_names) if class_names else None
     for path in map(existing, [classes] if isinstance(classes, str | Path) else classes):
         table = _class_table(path, names_file)

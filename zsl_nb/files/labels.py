@@ -18,6 +18,7 @@ from ..data.cells import column_kind, column_texts
 from ..data.columns import column_roles, having, suggested_role, whole_numbers
 from ..data.inputs import listing
 from ..data.names import name_key
+from .reading import reading
 from .tables import Table, in_numbered_order, read_table, row_numbers
 
 # %% ../../nbs/files/labels.ipynb #4fde1db2
@@ -41,12 +42,14 @@ def read_labels(path: str | Path) -> tuple[Table, list[Any]]:
     "A file of labels, and the columns that may be the labels. With no header, that is the last."
     table = read_table(path, "labels")
     if not table.headed or table.cells.shape[1] == 1:
-        cells = in_numbered_order(table).rename(columns={row_numbers(table): "id"})
-        return replace(table, cells=cells), [h for h in cells if column_kind(cells[h]) != "file"][-1:]
-    if not (headings := label_columns(table, column_roles(table.cells))):
-        raise ValueError(
-            f"{table.path} needs a column headed 'label' or 'class'; it has {listing(table.cells.columns)}."
-        )
+        table = replace(table, cells=in_numbered_order(table).rename(columns={row_numbers(table): "id"}))
+        headings = [h for h in table.cells if column_kind(table.cells[h]) != "file"][-1:]
+    else:
+        headings = label_columns(table, column_roles(table.cells))
+    with reading(table.path):
+        if not headings:
+            raise ValueError(f"it needs a column headed 'label' or 'class'; it has {listing(table.cells.columns)}.")
+        column_texts(table.cells[headings[0]])  # refuses a gap
     return table, headings
 
 # %% ../../nbs/files/labels.ipynb #bdb98929

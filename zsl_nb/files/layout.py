@@ -9,7 +9,7 @@ __all__ = ['Rows', 'cut_rows', 'find_separator', 'find_header', 'cut_list']
 import csv
 from collections import Counter
 from collections.abc import Iterable
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,11 +32,14 @@ def _usual(counts: Iterable[int]) -> tuple[int, int]:
 
 
 def _spaces_separate(rows: Rows) -> bool:
-    first, *_, last = kinds = [[cell_kind(cell) for cell in row[:50] if cell] for row in [*rows[:20], rows[-1]]]
-    figures = [sum(kind in ("number", "gap", "answer") for kind in row) for row in kinds]
-    if "number" not in first and abs(len(first) - len(last)) <= 1:
-        return last.count("number") > 1 or (any(map(suggested_role, rows[0])) and bool({"number", "file"} & {*last}))
-    return all(count >= max(2, len(row) - 1) for count, row in zip(figures[1:], kinds[1:], strict=True))
+    first, *body = [[cell_kind(cell) for cell in row[:50] if cell] for row in [*rows[:20], rows[-1]]]
+    headed = "number" not in first and abs(len(first) - len(last := body[-1])) <= 1
+    if headed and (last.count("number") > 1 or (any(map(suggested_role, rows[0])) and {"number", "file"} & {*last})):
+        return True
+    quoted = any(" " in cell for row in rows for cell in row) and len({len(row) for row in body}) == 1
+    figures = [sum(kind in ("number", "gap", "answer") for kind in row) for row in body]
+    split_name = any(("word", "word") in pairwise(row[:3]) for row in body)
+    return (quoted and len(first) > 1) or (min(figures) > 1 and not split_name)
 
 
 def find_separator(lines: list[str], is_txt: bool) -> str | None:
@@ -49,7 +52,7 @@ def find_separator(lines: list[str], is_txt: bool) -> str | None:
         agreeing[","] *= any(suggested_role(cell) or cell_kind(cell) in ("number", "answer") for cell in cells if cell)
     if any(agreeing.values()):
         return max(agreeing, key=agreeing.__getitem__)
-    return " " if lines and _spaces_separate([line.split() for line in lines]) else None
+    return " " if lines and _spaces_separate(cut_rows(lines, " ")) else None
 
 # %% ../../nbs/files/layout.ipynb #d08bb5f7
 def _is_header(first: list[str], below: Rows, subject: str) -> bool:
@@ -89,13 +92,13 @@ def find_header(rows: Rows, subject: str) -> tuple[list[str] | None, int]:
     spans = [count and count + (not row[left]) for count, row in zip(counts, rows, strict=True)]  # an empty corner
     top = next(n for n, count in enumerate(counts) if spans[n] >= usual or count > max(2, usual / 2))
     first, *below = [row[left:] for row in rows[top : top + 21] if any(row)]
+    lengths = {len(row) for row in below}
+    if first[0] == "#" and lengths == {len(first) - 1}:  # as NumPy writes a header
+        first = first[1:]
+    elif lengths == {len(first) + 1} and below[0][-1]:  # as R does
+        first = first if any(map(suggested_role, first)) or "number" in map(cell_kind, first) else ["", *first]
     if not _is_header(first, below, subject):
         return None, next((n for n in range(top) if counts[n] > 1), top)
-    if len(lengths := {len(row) for row in below}) == 1 and not any(map(suggested_role, first[1:])):
-        if first[0] == "#" and lengths == {len(first) - 1}:  # as NumPy writes a header
-            first = first[1:]
-        elif lengths == {len(first) + 1} and below[0][-1] and not suggested_role(first[0]):  # as R does
-            first = ["", *first]
     return [""] * left + first, top + 1
 
 # %% ../../nbs/files/layout.ipynb #91cf176f

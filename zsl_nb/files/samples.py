@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Samples', 'combined', 'read_labelled', 'read_unlabelled']
 
-# %% ../../nbs/files/samples.ipynb #ca5aaa4a
+# %% ../../nbs/files/samples.ipynb #a702c2e2
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
-from ..data.cells import column_kind, column_texts, table_numbers
+from ..data.cells import cell_prose, column_kind, column_texts, table_numbers
 from ..data.columns import column_roles, having
 from ..data.inputs import listing
 from ..data.names import find_names, in_columns, name_key, respell
@@ -83,11 +83,11 @@ def _content(table: Table, roles: dict[Any, str], root: Path | None, texts: bool
     if (
         text := _text_column(cells, {h: role for h, role in roles.items() if role != "number" or h in numbers}, texts)
     ) is not None:
-        return Samples(names, texts=column_texts(cells[text]).tolist(), taken={"names": files, "text": [text]})
-    if not numbers:
-        raise ValueError(
-            f"it has no numbers, no image files and no column headed 'text', only {listing(cells.columns)}."
+        return Samples(
+            names, texts=list(map(cell_prose, column_texts(cells[text]))), taken={"names": files, "text": [text]}
         )
+    if not numbers:
+        raise ValueError(f"it has no column of numbers, image files or texts among {listing(cells.columns)}.")
     features = np.ascontiguousarray(table_numbers(cells[numbers], dtype=np.float32))
     return Samples(names, features, numbers if table.headed else None, taken={"names": files, "features": numbers})
 
@@ -224,15 +224,15 @@ def read_unlabelled(
     if texts and file_format(path) == ".txt":
         if not (lines := read_lines(path)):
             raise ValueError(f"{path} is empty.")
-        return Samples([f"{path}:{number}" for number in lines], texts=list(lines.values()))
+        return Samples([f"{path}:{number}" for number in lines], texts=list(map(cell_prose, lines.values())))
     table = read_table(path, "features", width=width)
     with reading(path):
         roles = column_roles(table.cells)
         if columns and table.headed and table.matrix is None:
             features, files = in_columns(table.cells, columns, "features"), having(roles, "file")
             table = replace(table, cells=table.cells[files], matrix=table_numbers(features, dtype=np.float32))
-            roles = dict.fromkeys(files, "file")
-        elif not table.headed and table.cells.shape[1] == width == len(having(roles, "number", "id")):
+            return replace(_content(table, dict.fromkeys(files, "file"), None, False), columns=columns)
+        if not table.headed and table.cells.shape[1] == width == len(having(roles, "number", "id")):
             roles = dict.fromkeys(roles, "number")
         elif not table.headed and (counter := row_numbers(table)) is not None:
             roles[counter] = "id"

@@ -201,7 +201,10 @@ def row_numbers(table: Table) -> Any:
     "The heading of the column that numbers the rows of a list, or None."
     cells, others = table.cells, table.cells.shape[1] > 1 or table.matrix is not None
     for heading in having(column_roles(cells), "id", "label") if table.headed else cells.columns[:1]:
-        numbers, words = whole_numbers(cells[heading]), column_kind(cells.iloc[:, -1]) != "number"
+        numbers, words = (
+            whole_numbers(cells[heading]),
+            (any(column_kind(cells[h]) != "number" for h in cells.columns[-1:].union(cells.columns[1:2]))),
+        )
         if others and numbers is not None and counts_rows(numbers) and (len(cells) > 2 or words or table.headed):
             return heading
     return None

@@ -56,9 +56,8 @@ def _labels_and_classes(
         return np.array([], str), described
     codes, labels = pd.factorize(found.labels[heading])
     y = described.named(labels.tolist(), f"These labels of {source} are not among the classes")[codes]
-    note = describe_roles(
-        Path(source).name, {"labels": [heading] * (heading is not None)} | found.taken, found.headings
-    )
+    taken = found.taken if "labels in" in found.taken else {"labels": [heading]} | found.taken
+    note = describe_roles(Path(source).name, taken, found.headings)
     return y, replace(described, notes=(note,) * bool(found.headings) + described.notes)
 
 # %% ../../nbs/labelling/own_dataset.ipynb #85d8f3de
