@@ -81,6 +81,7 @@ CLASSES = {
     "row numbers": lambda: (csv("c.csv", TABLE.assign(Lfd=[3, 1, 2, 4, 8, 7, 6, 5])), None),
     "other names": lambda: (csv("c.csv", TABLE.rename(columns={"class": "bird"}).assign(name=[*"stuvwxzq"])), None),
     "wavelengths": lambda: (csv("c.csv", TABLE.set_axis(["bird", 400, 410, 420, 430, 440], axis=1)), None),
+    "as R writes it": lambda: (csv("c.txt", A, sep=" ", index=True, index_label=False), None),
     "bare matrix": lambda: (csv("c.csv", A, **BARE), "names.txt"),
     "savetxt": lambda: (saved(np.savetxt, "c.txt", A), "numbered.txt"),
     "numbered matrix": lambda: (

@@ -56,7 +56,6 @@ def attributes(file):
         "zebra 1 0.5\nsnow leopard 0 1.25\n",
         "  zebra   yes  0.5 \n snow_leopard  no  1.25 \n",
         "class stripes size\nzebra 1 0.5\nsnow_leopard 0 1.25\n",
-        '"stripes" "size"\n"zebra" 1 0.5\n"snow leopard" 0 1.25\n',
         "# species stripes size\nzebra 1 0.5\nsnow_leopard 0 1.25\n",
         "2\tsnow leopard\t0\t1.25\n1\tzebra\t1\t0.5\n",
         "No,label,class,text,index\n1,8,zebra,1,0.5\n2,9,snow leopard,0,1.25\n",

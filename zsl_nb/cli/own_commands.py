@@ -131,10 +131,7 @@ def _fit_parser(commands: Any) -> None:
     )
     parser.add_argument("--texts", action="store_true", help="the samples are texts, or will be")
     _class_options(parser, parser, "default: siglip for images, else minilm")
-    backbones = (
-        "siglip (default with names), dinov2 (default with attributes), resnet50, resnet101, vgg19, clip, pixels, "
-    )
-    backbones += "a Hub model or a folder"
+    backbones = "siglip (default), dinov2, resnet50, resnet101, vgg19, clip, pixels, a Hub model or a folder"
     parser.add_argument("--backbone", metavar="NAME", help=backbones)
     parser.add_argument("--precision", default="auto", choices=["auto", "float32", "bfloat16"], help="of the backbone")
     parser.add_argument(

@@ -107,14 +107,14 @@ def _column_numbers(column: "pd.Series[Any]", usual_mark: str) -> Array:
 
 def table_numbers(table: pd.DataFrame, gaps: bool = False, dtype: type = np.float64) -> Array:
     "Every cell as a finite number, or as NaN if it is a gap and `gaps` are allowed."
-    numbers: Array = np.empty(table.shape, dtype, order="F")
+    numbers: Array = np.empty(table.shape, dtype)
     plain = np.array([kind.kind in "fiub" for kind in table.dtypes], bool)
     with np.errstate(over="ignore"):
-        numbers[:, plain] = table.iloc[:, plain].to_numpy(dtype, na_value=np.nan)
+        numbers[:, slice(None) if plain.all() else plain] = table.iloc[:, plain].to_numpy(dtype, na_value=np.nan)
         for place in np.flatnonzero(~plain).tolist():
             numbers[:, place] = _column_numbers(table.iloc[:, place], table.attrs.get("decimal", "."))
     faulty = np.isinf(numbers) if gaps else ~np.isfinite(numbers)
-    for place in np.flatnonzero(faulty.any(axis=0)).tolist():
+    for place in np.flatnonzero(faulty.any(axis=0)).tolist() if faulty.any() else ():
         refuse_cells(table.iloc[:, place], faulty[:, place], "is not a finite number.")
     return numbers
 

@@ -88,7 +88,7 @@ def _content(table: Table, roles: dict[Any, str], root: Path | None, texts: bool
         )
     if not numbers:
         raise ValueError(f"it has no column of numbers, image files or texts among {listing(cells.columns)}.")
-    features = np.ascontiguousarray(table_numbers(cells[numbers], dtype=np.float32))
+    features = table_numbers(cells[numbers], dtype=np.float32)
     return Samples(names, features, numbers if table.headed else None, taken={"names": files, "features": numbers})
 
 # %% ../../nbs/files/samples.ipynb #0a773d9c

@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['TABLE_SUFFIXES', 'Table', 'json_cells', 'read_table', 'row_numbers', 'in_numbered_order', 'read_list', 'read_lines']
 
-# %% ../../nbs/files/tables.ipynb #cc3e9a95
-import io
+# %% ../../nbs/files/tables.ipynb #45d03b74
 import json
 import re
 import warnings
@@ -33,8 +32,8 @@ from zsl_nb.files.reading import (
     check_size,
     existing,
     file_format,
+    open_text,
     reading,
-    text_bytes,
     unpacked_size,
 )
 
@@ -51,18 +50,20 @@ class Table:
 
 # %% ../../nbs/files/tables.ipynb #0d8cc08c
 def _text_cells(path: Path, subject: str) -> tuple[pd.DataFrame, list[str] | None]:
-    content, is_txt = text_bytes(path), file_format(path) == ".txt"
-    lines = list(islice(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig"), 100))
+    with open_text(path) as file:
+        lines, is_txt = list(islice(file, 100)), file_format(path) == ".txt"
     separator = find_separator(lines, is_txt) or ("\x1f" if is_txt else ",")
     headings, top = find_header(rows := cut_rows(lines, separator), subject)
     mark = decimal_mark((cell for row in rows[top:] for cell in row[:200]), "," if separator == ";" else ".")
     plain = re.compile(rf"(-?(0|[1-9]\d{{0,14}})({re.escape(mark) or '$^'}\d+)?([eE][+-]?\d+)?)?")
     texts = {place for row in rows[top:] for place, cell in enumerate(row) if not plain.fullmatch(cell)}
     texts |= {place for place, heading in enumerate(headings or ()) if suggested_role(heading) in ("label", "name")}
-    options: dict[str, Any] = {"keep_default_na": False, "na_values": [""], "skip_blank_lines": False, "skiprows": top}
-    options |= {"names": range(max(map(len, rows))), "index_col": False, "dtype": dict.fromkeys(texts, "string")}
+    width, options = max(map(len, rows)), dict[str, Any](keep_default_na=False, na_values=[""], skip_blank_lines=False)
+    options |= {"sep": separator, "decimal": mark or ".", "dtype": dict.fromkeys(texts, "string"), "index_col": False}
+    options |= {"header": 0} if top == 1 and len(rows[0]) == width else {"skiprows": top}  # skipping is slower
+    options["skipinitialspace"] = separator == " " or f"{separator} " in "".join(lines)
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        cells = pd.read_csv(io.BytesIO(content), sep=separator, decimal=mark or ".", skipinitialspace=True, **options)
+        cells = pd.read_csv(path.absolute(), names=range(width), **options)
     cells.index, cells.attrs = cells.index + top + 1, {"decimal": mark}
     return cells, headings
 
@@ -84,7 +85,7 @@ def _trimmed(column: "pd.Series[Any]") -> "pd.Series[Any]":
     if not isinstance(column.dtype, pd.StringDtype):
         return column.map(lambda cell: unmarked(cell.strip()) or None if isinstance(cell, str) else cell)
     marked = (column := column.str.strip()).str.startswith("'", na=False)
-    return (column.mask(marked, column[marked].map(unmarked)) if marked.any() else column).replace("", None)
+    return (column.mask(marked, column[marked].map(unmarked)) if marked.any() else column).mask(column == "")
 
 
 def _under_headings(cells: pd.DataFrame, headings: list[str] | None) -> pd.DataFrame:
@@ -184,8 +185,8 @@ def read_table(path: str | Path, subject: str, rows: int | None = None, width: i
         if suffix in ARRAY_SUFFIXES:
             return _array_table(path, subject, rows, width)
         if suffix in (".json", ".jsonl"):
-            text = text_bytes(path).decode("utf-8-sig")
-            text = text if suffix == ".json" else f"[{','.join(filter(str.strip, text.split(chr(10))))}]"
+            with open_text(path) as file:
+                text = file.read() if suffix == ".json" else f"[{','.join(filter(str.strip, file))}]"
             cells = json_cells(json.loads(text, object_pairs_hook=_json_object))
         elif suffix == ".parquet":
             cells = _parquet_cells(path)
@@ -225,6 +226,5 @@ def read_list(path: str | Path) -> list[str]:
 
 def read_lines(path: Path) -> dict[int, str]:
     "The filled lines of a text file, by their numbers."
-    with reading(path):
-        lines = io.StringIO(text_bytes(path).decode("utf-8-sig"), newline=None)
+    with reading(path), open_text(path) as lines:
         return {number: line.strip() for number, line in enumerate(lines, 1) if line.strip()}

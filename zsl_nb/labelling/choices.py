@@ -30,7 +30,7 @@ def choose_encoders(kind: str, worded: bool, backbone: str | Path | None, text_e
         text_encoder = (backbone or "siglip") if shares else None
     source = find_pretrained(text_encoder or "minilm") if worded or text_encoder else None
     if kind == "images":
-        return Encoders(backbone or (text_encoder if source and sees_images(source) else "dinov2"), source)
+        return Encoders(backbone or (text_encoder if source and sees_images(source) else "siglip"), source)
     return Encoders(text_encoder or "minilm" if kind == "texts" else None, source)
 
 # %% ../../nbs/labelling/choices.ipynb #c16486be
