@@ -167,7 +167,7 @@ def test_siglip_text_is_padded():
 def test_an_earlier_record_is_refused_only_where_vectors_differ():
     saved("siglip-copy", siglip(), letters(model_input_names=["input_ids"]), PREPARE)
     for folder in ("siglip-copy", saved("e5-small", bert(), letters()), saved("plain", bert(), letters())):
-        embeddings, record = embed_classes(Described(["owl", "zebra"]), folder)
+        embeddings, record = embed_classes(Described(["owl", "zebra"]), find_pretrained(folder))
         assert np.allclose(embed_as_recorded(Described(["owl"]), record), embeddings.loc[["owl"]], atol=1e-6)
         record["text"] = without_usage(record["text"])
         if folder == "plain":

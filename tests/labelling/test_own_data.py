@@ -19,8 +19,11 @@ import zsl_nb as zsl
 from zsl_nb.cli.main import main
 from zsl_nb.cli.own_commands import add_commands
 from zsl_nb.encoders import image_encoders
+from zsl_nb.encoders.class_embeddings import embed_as_recorded
 from zsl_nb.encoders.pretrained import find_pretrained
 from zsl_nb.encoders.text_encoders import sentence_vectors
+from zsl_nb.files.class_files import Described, read_class_files
+from zsl_nb.labelling.predictions import encode_files
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE, SHARED = ROOT / "data" / "example", ROOT.parent / "shared"
@@ -108,7 +111,7 @@ def test_the_commands_import_nothing_heavy():
 
 def test_fit_add_classes_and_predict(run):
     out = run("fit", IMAGES, "--classes", CLASSES, "--backbone", "pixels", *METHOD, "--out", "a.zsl")
-    assert "chance 20.0%" in out and "carry nothing" not in out
+    assert "no better than chance" not in out and "classes.csv: names 'class'; attributes" in out
     run("add-classes", "a.zsl", "--classes", EXAMPLE / "more_classes.csv", "--out", "b.zsl")
     run("predict", "b.zsl", EXAMPLE / "new", "--unseen", "--csv", "labels.csv")
     table = pd.read_csv("labels.csv")
@@ -127,7 +130,9 @@ def test_held_out_classes_are_not_trained_on(run, names, count):
 def test_fit_says_when_the_descriptions_carry_nothing(run):
     names = [folder.name for folder in sorted(IMAGES.iterdir())]
     pd.DataFrame(np.random.default_rng(0).normal(size=(25, 20)), names).to_csv("noise.csv")
-    assert "carry nothing" in run("fit", IMAGES, "--classes=noise.csv", "--backbone=pixels", *METHOD, "--out=a.zsl")
+    assert "no better than chance" in run(
+        "fit", IMAGES, "--classes=noise.csv", "--backbone=pixels", *METHOD, "--out=a.zsl"
+    )
 
 
 def test_the_order_and_spelling_of_rows_change_nothing(pixel_data):
@@ -280,8 +285,8 @@ def test_flowers(run, monkeypatch, tmp_path):
     photos, model = SHARED / "flower_images", tmp_path / "flowers.zsl"
     held_out = np.random.default_rng(0).permutation(sorted(path.name for path in photos.iterdir()))[:10]
     fit = ["fit", photos, *METHOD, "--hold-out", *held_out, "--out", model]
-    assert "carry nothing" in run(*fit)
-    assert "carry nothing" not in run(*fit, "--classes", SHARED / "flower_classes.csv")
+    assert "no better than chance" not in run(*fit)
+    assert "no better than chance" not in run(*fit, "--classes", SHARED / "flower_classes.csv")
     for among, least in ((held_out, 0.5), (None, 0.35)):
         table = zsl.label_files(zsl.load_model(model), [photos / name for name in held_out], among=among)
         assert np.mean(table["label"] == [Path(file).parent.name for file in table["file"]]) >= least
@@ -297,8 +302,65 @@ def test_real_backbones_put_a_photo_nearest_its_own_kind(backbone, width):
 
 @pytest.mark.realdata
 def test_awa_as_it_ships():
-    from zsl_nb.files.class_files import read_class_files
-
     folder = SHARED / "benchmarks" / "AWA1"
     (table,) = read_class_files(folder / "predicate-matrix-binary.txt").attributes
     assert table.shape == (50, 85) and table.loc[["zebra", "lion"], "stripes"].tolist() == [1, 0]
+
+
+@pytest.fixture
+def requests():
+    words = ["billing", "delivery", "account", "RepairShop"]
+    table = pd.DataFrame(
+        [(f"{word} is what, {n} of us ask", word) for word in words for n in "abc"], columns=["text", "label"]
+    )
+    table.assign(part="train").to_csv("requests.csv.gz", index=False)
+    Path("names.txt").write_text("\n".join([*words, "002.Lost_Card"]))
+    return table
+
+
+@pytest.mark.parametrize("name", ["bert", "clip"])
+def test_texts_go_through_fit_and_predict(networks, run, requests, name):
+    out = run(
+        "fit", "requests.csv.gz", "--classes=names.txt", "--text-encoder", networks / name, *METHOD, "--out=a.zsl"
+    )
+    assert "labels 'label'; text 'text'; left out 'part'" in out
+    model, source = zsl.load_model("a.zsl"), find_pretrained(networks / name)
+    assert model.encoders_["shared_columns"] == [0, model.class_embeddings_.shape[1]]
+    assert np.allclose(model.class_embeddings_.loc["002.Lost_Card"], sentence_vectors(["Lost Card"], source), atol=1e-6)
+    Path("new.txt").write_text("\n".join(requests["text"]))
+    for file in ("requests.csv.gz", "new.txt"):
+        _, features, texts = encode_files(model, file)
+        assert texts == requests["text"].tolist() and np.allclose(features, sentence_vectors(texts, source))
+    run("predict", "a.zsl", "new.txt", "--csv", "labels.csv")
+    assert pd.read_csv("labels.csv")["label"].tolist() == model.predict(features).tolist()
+    assert np.allclose(zsl.read_dataset("labels.csv", "names.txt", text_encoder=networks / name).X, features)
+    run("predict", "a.zsl", NEW[0], fails="fitted on texts")
+
+
+def test_one_network_reads_photos_and_captions(networks):
+    source, names = find_pretrained(networks / "clip"), pd.read_csv(CLASSES)["class"]
+    Path("sentences.json").write_text(json.dumps({name: ["It is round.", "It is small."] for name in names}))
+    data = zsl.read_dataset(IMAGES, [CLASSES, "sentences.json"], backbone=networks / "clip")
+    start, stop = data.encoders["shared_columns"]
+    block = data.classes.loc["sol"].to_numpy()[start:stop]
+    captions = [f"a photo of a sol.{rest}" for rest in ("", " It is round.", " It is small.")]
+    mean = sentence_vectors(captions, source).mean(axis=0)
+    assert start == pd.read_csv(CLASSES).shape[1] - 1 and np.allclose(block, mean / np.linalg.norm(mean), atol=1e-5)
+    assert zsl.read_dataset(IMAGES, text_encoder=networks / "clip").encoders["shared_columns"] == [0, 12]
+    assert "shared_columns" not in zsl.read_dataset(IMAGES, backbone="pixels", text_encoder=networks / "clip").encoders
+
+
+def test_a_dataset_of_names_alone(networks, requests):
+    for kind, name, width in (("images", "clip", 12), ("texts", "bert", 16)):
+        data = zsl.read_dataset(None, "names.txt", text_encoder=networks / name, texts=kind == "texts")
+        assert data.X.shape == (0, width) and data.encoders["shared_columns"] == [0, width] and kind in data.encoders
+        assert len(data.unseen_classes) == 5
+    with pytest.raises(ValueError, match="one network must read both"):
+        zsl.read_dataset(None, "names.txt", text_encoder=networks / "bert", backbone="pixels")
+
+
+def test_a_record_without_a_wording_reads_names_as_they_are_spelt(networks):
+    source = find_pretrained(networks / "clip")
+    record = {"attributes": [], "text": source.record | {"descriptions": False}}
+    added = embed_as_recorded(Described(["001.Snow_Leopard"]), record)
+    assert np.allclose(added, sentence_vectors(["001.Snow Leopard"], source))

@@ -33,7 +33,12 @@ def label_columns(table: Table, roles: Mapping[Any, str]) -> list[Any]:
     headed += [heading for heading in having(roles, "id") if re.match("class|label", name_key(heading))]
     named = [heading for heading in having(roles, "name") if suggested_role(heading) == "name"]
     found = sorted(having(roles, "label"), key=lambda heading: name_key(heading) != "class")
-    if not (found := found or headed + having(roles, "category") + named) and table.matrix is not None:
+    repeated = [
+        h
+        for h in having(roles, "number")
+        if suggested_role(h) == "label" and 2 * table.cells[h].nunique() <= len(table.cells)
+    ]
+    if not (found := found or repeated or headed + having(roles, "category") + named) and table.matrix is not None:
         return list(roles) if len(roles) == 1 and not suggested_role(next(iter(roles))) else []
     return found
 

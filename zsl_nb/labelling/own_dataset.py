@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_dataset', 'set_aside']
 
-# %% ../../nbs/labelling/own_dataset.ipynb #b2c2ffa2
+# %% ../../nbs/labelling/own_dataset.ipynb #c3e85c09
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +26,8 @@ from ..encoders.image_encoders import ImageEncoder
 from ..encoders.pretrained import find_pretrained
 from ..encoders.text_encoders import sentence_vectors
 from ..files.class_files import ClassSource, Described, read_class_files
-from ..files.samples import Samples, read_labelled
+from ..files.sample_tables import Samples
+from ..files.samples import read_labelled
 from ..files.tables import read_list
 from .choices import choose_encoders, shared_columns
 
