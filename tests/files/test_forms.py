@@ -83,6 +83,7 @@ CLASSES = {
     "wavelengths": lambda: (csv("c.csv", TABLE.set_axis(["bird", 400, 410, 420, 430, 440], axis=1)), None),
     "as R writes it": lambda: (csv("c.txt", A, sep=" ", index=True, index_label=False), None),
     "bare matrix": lambda: (csv("c.csv", A, **BARE), "names.txt"),
+    "header but no names": lambda: (csv("c.csv", A), "names.txt"),
     "savetxt": lambda: (saved(np.savetxt, "c.txt", A), "numbered.txt"),
     "numbered matrix": lambda: (
         csv("c.tsv", A.set_axis(range(1, 9))[::-1], sep="\t", header=False, index=True),
@@ -200,6 +201,11 @@ def test_a_file_of_features_for_each_class_and_a_test_folder():
     tables = {f"{name}.csv": X[name == Y].iloc[:, :: 1 if "u" in name else -1] for name in set(Y)}
     data = zsl.read_dataset(folder("g", tables, csv), "A.csv")
     assert np.array_equal(data.features()[[*"pqrs"]], X.iloc[np.argsort(Y, kind="stable")])
+
+
+def test_a_first_column_of_whole_numbers_is_an_attribute_where_a_list_has_the_names():
+    table = A.assign(a=[40, 20, 60, 10, 90, 70, 30, 50])
+    assert np.array_equal(read_class_files(csv("c.csv", table), "names.txt").attributes[0].loc[NAMES], table)
 
 
 def test_a_list_of_held_out_classes():

@@ -49,7 +49,7 @@ def cell_number(cell: Any) -> float:
 _KINDS = {
     "gap": r"|#?n/?a|nan|null|unknown|[-–—?.]",
     "answer": "|".join(_ANSWERS),
-    "number": r"[+−-]?[$€£]?[.,]?\d[\d.,\s]*(e[+-]?\d+)?(%|[$€£]|(?<=\s)[^\W\d]{1,3})?|[+-]?inf",
+    "number": r"[+−-]?[$€£]?[.,]?\d[\d.,\s]*(e[+-]?\d+)?(%|[$€£]|[kcm]?[gm]|lbs?|(?<=\s)[^\W\d]{1,3})?|[+-]?inf",
     "file": r"(\S+|\S+ \S+|\S+ \S+ \S+)\.(jpe?g|png|webp|gif|bmp|tiff?|wav|mp[34]|flac|npy|txt)|\S+\.\w+:\d+",
     "sentence": r"(\S+\s+){3}.*",
     "code": r"[^\s\d]*\d\S*",

@@ -22,8 +22,20 @@ from .names import find_names, name_key, respell
 from .traits import Encoding, encode_traits, learn_traits
 
 # %% ../../nbs/data/classes.ipynb #18d22731
+def _has_cells(column: "pd.Series[Any]") -> bool:
+    return all(map(pd.api.types.is_scalar, column)) if column.dtype == object else column.dtype.kind != "c"
+
+
 def _named_rows(table: pd.DataFrame, labels: Collection[Any], known: Encoding | None) -> tuple[pd.DataFrame, Encoding]:
     "The traits in `table`, indexed by class, and which headings named the rows or were left out."
+    if odd := [
+        heading
+        for heading in table.select_dtypes(exclude=["float32", "float64", "int64"])
+        if not _has_cells(table[heading])
+    ]:
+        raise ValueError(
+            f"Class embeddings must be real numbers or words, one in each cell. These are not: {listing(odd)}."
+        )
     keys, _, traits = class_columns(table, labels, known)
     if keys:
         by_column, by_index = (int((find_names(labels, names) >= 0).sum()) for names in (table[keys[0]], table.index))
@@ -79,7 +91,9 @@ def as_classes(classes: Any, labels: Collection[Any] = ()) -> pd.DataFrame:
         traits, layout = _named_rows(classes, labels, None)
         if layout["ignored"]:
             left_out = listing(layout["ignored"])
-            warnings.warn(f"These columns only name or number the classes, and are left out: {left_out}.", stacklevel=2)
+            warnings.warn(
+                f"These columns of the classes hold no attributes, and are left out: {left_out}.", stacklevel=2
+            )
         columns, encoding = learn_traits(traits)
         classes, encoding = encode_traits(traits, columns, encoding), encoding | layout
     table = _checked(classes.to_numpy(), classes.index, classes.columns)

@@ -66,7 +66,9 @@ class Described:
 # %% ../../nbs/files/class_files.ipynb #adbd1d5e
 def _places(table: Table, labels: Collection[str]) -> tuple[list[str], ...]:
     count, numbers = len(table.cells), {name_key(label) for label in labels}
-    starts = [1] if table.path.suffix.lower() == ".mat" else [0] * ("0" in numbers) + [1] * (str(count) in numbers)
+    starts = [0] * ("0" in numbers) + [1] * (str(count) in numbers)
+    if table.path.suffix.lower() == ".mat":  # which counts from 1, and has classes in rows or columns
+        starts = starts or [1]
     return ([str(starts[0] + place) for place in range(count)],) if len(starts) == 1 else ()
 
 
@@ -78,6 +80,7 @@ def _keys(table: Table, headings: list[Any], labels: Collection[str]) -> list[li
     if keys and all(numbers := [re.match(r"0*(\d+)[._]", name) for name in keys[0]]):  # as in 001.Albatross
         return [*keys, [number[1] for number in numbers if number]]
     is_list = table.cells.shape[1] <= 1 or table.path.suffix.lower() in ARRAY_SUFFIXES or not keys
+    is_list = is_list and (bool(keys) or table.path.suffix.lower() != ".mat")
     return [*keys, *(_places(table, labels) if is_list else ())]
 
 
@@ -95,13 +98,13 @@ def _listed_keys(table: Table, own: list[list[str]], file: Path, labels: Collect
     )
 
 # %% ../../nbs/files/class_files.ipynb #5bdbbb9d
-def _columns(table: Table, labels: Collection[str], known: Encoding | None) -> ClassColumns:
+def _columns(table: Table, labels: Collection[str], known: Encoding | None, listed: bool = False) -> ClassColumns:
     cells = table.cells
     if cells.shape[1] == 1 and table.path.suffix.lower() not in ARRAY_SUFFIXES or cells.columns.empty:
         return ClassColumns(list(cells.columns), [], [])
     keys, texts, traits = class_columns(cells, labels, known)
     first = cells.columns[0]
-    if first == row_numbers(table) or (not keys and table.matrix is None and _names_rows(table)):
+    if first == row_numbers(table) or (not keys and table.matrix is None and _names_rows(table, listed)):
         keys, traits = list(dict.fromkeys([*keys, first])), [heading for heading in traits if heading != first]
     if table.matrix is not None:
         words = [heading for heading in keys if suggested_role(heading) or column_kind(cells[heading]) != "number"]
@@ -112,11 +115,11 @@ def _columns(table: Table, labels: Collection[str], known: Encoding | None) -> C
     return ClassColumns([heading for heading in keys if heading not in texts], texts, traits)
 
 
-def _names_rows(table: Table) -> bool:
-    "Whether the first column stands for names, where no other does."
+def _names_rows(table: Table, listed: bool) -> bool:
+    "Whether the first column stands for names, where no other does. Numbers do not, if the names are `listed`."
     first = table.cells.iloc[:, 0]
     coded = table.headed and whole_numbers(first) is not None and first.is_unique and len(first) > 2
-    return coded or column_kind(first) != "number"
+    return (coded and not listed) or column_kind(first) != "number"
 
 # %% ../../nbs/files/class_files.ipynb #e861b21c
 def _traits(table: Table, headings: list[Any], names: list[str], taken: Collection[str], number: int) -> pd.DataFrame:
@@ -147,9 +150,10 @@ def _described(
     table: Table, names_file: Path | None, labels: Collection[str], known: Encoding | None, earlier: Described
 ) -> Described:
     unsuffixed = [re.sub(r" \(\d+\)$", "", heading) for heading in (known or {}).get("traits", [])]
-    headings, texts, columns = _columns(table, labels, known and known | {"traits": known["traits"] + unsuffixed})
+    earlier_roles = known and known | {"traits": known["traits"] + unsuffixed}
+    headings, texts, columns = _columns(table, labels, earlier_roles, listed=bool(names_file))
     keys = _keys(table, headings, labels)
-    if not headings or (names_file and column_kind(keys[0]) == "number"):
+    if not headings or (names_file and column_kind(keys[0]) == "number" and row_numbers(table) in headings):
         if (file := names_file or table.path.with_name("classes.txt")).is_file() and file != table.path:
             keys = _listed_keys(table, keys[: len(headings)], file, labels)
         elif not keys:
@@ -162,7 +166,7 @@ def _described(
     made, encoding = _encoding(traits, known)
     heading = next((h for h in headings if column_texts(table.cells[h]).tolist() == names), "")
     ignored = [str(heading) for heading in table.cells.columns.difference([heading, *columns], sort=False)]
-    naming = headings[:1] + [h for h in headings[1:] if column_kind(table.cells[h]) != "number"]
+    naming = list(dict.fromkeys([*headings[:1], *[h for h in headings if column_kind(table.cells[h]) == "word"][:1]]))
     worded = [h for h in columns if column_kind(table.cells[h]) != "number"]
     taken = {
         "names": naming,

@@ -38,7 +38,7 @@ def _spaces_separate(rows: Rows) -> bool:
         return True
     quoted = any(" " in cell for row in rows for cell in row) and len({len(row) for row in body}) == 1
     figures = [sum(kind in ("number", "gap", "answer") for kind in row) for row in body]
-    split_name = any(("word", "word") in pairwise(row[:3]) for row in body)
+    split_name = any(("word", "word") in pairwise(row[:3]) for row in body) or len({len(row) for row in body}) > 1
     return (quoted and len(first) > 1) or (min(figures) > 1 and not split_name)
 
 

@@ -60,7 +60,7 @@ def _listed_images(column: "pd.Series[Any]", root: Path) -> list[str]:
 def _text_column(cells: pd.DataFrame, roles: Mapping[Any, str], numbers: int, expected: bool) -> Any:
     if (headed := having(roles, "text")) and (expected or numbers < 3):
         return min(headed, key=lambda heading: name_key(heading) != "text")
-    words = having(roles, "name", "note", "category") if expected or not numbers else []
+    words = having(roles, "name", "category") if expected or numbers < 3 else []
     return next((h for h in words if column_kind(cells[h]) == "sentence"), words[0] if words and expected else None)
 
 

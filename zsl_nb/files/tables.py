@@ -121,15 +121,23 @@ def _parquet_cells(path: Path) -> pd.DataFrame:
     return cells.rename(columns=str).set_axis(range(1, len(cells) + 1))
 
 
-def json_cells(content: Any) -> pd.DataFrame:
-    def record(name: Any, value: Any) -> dict[Any, Any]:
-        items = value if isinstance(value, list | tuple) else [value]
-        if all(isinstance(item, str) for item in items):
-            value = {f"description {number}": item for number, item in enumerate(items or [""], 1)}
-        return {"class": str(name).strip()} | (dict(value) if isinstance(value, Mapping) else {"description": value})
+def _json_row(record: Mapping[str, Any]) -> dict[str, Any]:
+    "A record, with a cell for each sentence of a list."
+    row: dict[str, Any] = {}
+    for key, value in record.items():
+        sentences = isinstance(value, list) and all(isinstance(item, str) for item in value)
+        row |= {f"{key} {n}": item for n, item in enumerate(value or [""], 1)} if sentences else {key: value}
+    return row
 
-    rows = [record(*item) for item in content.items()] if isinstance(content, Mapping) else content
-    return pd.DataFrame([row if isinstance(row, dict) else {"class": row} for row in rows], range(1, len(rows) + 1))
+
+def json_cells(content: Any) -> pd.DataFrame:
+    if isinstance(content, dict):
+        values = [value if isinstance(value, dict) else {"description": value} for value in content.values()]
+        content = [{"class": name} | value for name, value in zip(content, values, strict=True)]
+    if not isinstance(content, list):
+        raise ValueError("it holds neither a list nor a mapping.")
+    rows = [_json_row(row) if isinstance(row, dict) else {"class": row} for row in content]
+    return pd.DataFrame(rows, range(1, len(rows) + 1))
 
 
 def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
