@@ -5,6 +5,7 @@
 """
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -12,20 +13,45 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+LINK = re.compile(r"\[([^\]\n]*)\]\(([\w./-]+)(#[^)]*)?\)")  # to a file of this repository
+
+
+def linked_files(page):
+    cells = json.loads(page.read_text(encoding="utf-8"))["cells"]
+    prose = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+    return {(page.parent / link[2]).resolve() for link in LINK.finditer(prose)}
+
+
+def workspace_copy(page, shipped, runnable):
+    """A notebook as a workspace gets it: no outputs, no dead link, and code that cannot run there shown as text."""
+    notebook = json.loads(page.read_text(encoding="utf-8"))
+    for cell in notebook["cells"]:
+        text = "".join(cell["source"])
+        if cell["cell_type"] == "markdown":
+            text = LINK.sub(lambda link: link[0] if (page.parent / link[2]).resolve() in shipped else link[1], text)
+        elif runnable and "#| eval: false" not in text:
+            cell.update(outputs=[], execution_count=None)
+        else:
+            del cell["outputs"], cell["execution_count"]
+            code = re.sub(r"(?m)^#\|.*\n?", "", text).strip()
+            cell["cell_type"], text = "markdown", code and f"```python\n{code}\n```"
+        cell["source"] = text.splitlines(keepends=True)
+    notebook["cells"] = [cell for cell in notebook["cells"] if cell["source"]]
+    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
 
 
 def copy_notebooks(root):
-    target = root / "zsl_nb" / "assets" / "notebooks"
+    """Copy the guide and the experiments, and for reading, the source notebooks that they link to."""
+    nbs, target = (root / "nbs").resolve(), root / "zsl_nb" / "assets" / "notebooks"
     shutil.rmtree(target, ignore_errors=True)
     for folder in ("guide", "experiments"):
-        if (root / "nbs" / folder).is_dir():
-            shutil.copytree(root / "nbs" / folder, target / folder, ignore=shutil.ignore_patterns(".*", "runs"))
-    for path in target.rglob("*.ipynb"):  # outputs would only make the wheel heavy
-        notebook = json.loads(path.read_text(encoding="utf-8"))
-        for cell in notebook["cells"]:
-            if cell["cell_type"] == "code":
-                cell.update(outputs=[], execution_count=None)
-        path.write_text(json.dumps(notebook, indent=1, ensure_ascii=False) + "\n", encoding="utf-8", newline="\n")
+        shutil.copytree(nbs / folder, target / folder, ignore=shutil.ignore_patterns(".*", "runs"))
+    manual = {nbs / path.relative_to(target) for path in target.rglob("*") if path.is_file()}
+    linked = {path for page in manual if page.suffix == ".ipynb" for path in linked_files(page)}
+    shipped = manual | {path for path in linked if path.suffix == ".ipynb" and path.is_file() and nbs in path.parents}
+    for page in (path for path in shipped if path.suffix == ".ipynb"):
+        (copy := target / page.relative_to(nbs)).parent.mkdir(parents=True, exist_ok=True)
+        copy.write_text(workspace_copy(page, shipped, page in manual), encoding="utf-8", newline="\n")
 
 
 def export(root):

@@ -1,5 +1,6 @@
 """`zsl-nb init` and `zsl-nb lab`, short of starting a server, which test_browser.py does."""
 
+import re
 import subprocess
 import sys
 
@@ -15,6 +16,20 @@ def test_init_fills_in_what_is_missing_and_keeps_the_rest(tmp_path, capsys):
     assert (tmp_path / "settings.ini").read_text() == "[zsl_nb]\nruns = mine\n"
     assert "Kept the existing settings.ini" in capsys.readouterr().out
     nbformat.validate(nbformat.read(tmp_path / TOUR, 4))
+
+
+def test_a_workspace_has_no_dead_link_and_no_cell_that_cannot_run(tmp_path):
+    main(["init", str(tmp_path)])
+    links = set()
+    for page in tmp_path.rglob("*.ipynb"):
+        nbformat.validate(notebook := nbformat.read(page, 4))
+        for cell in notebook.cells:
+            if cell.cell_type == "code":
+                assert page.parent.name in ("guide", "experiments") and "eval: false" not in cell.source, page
+            else:
+                prose = re.sub(r"(?s)```.*?```|`.*?`|\$.*?\$", "", cell.source)
+                links |= {(page.parent / name).resolve() for name in re.findall(r"\]\((?!\w+:|#)([^)#]+)", prose)}
+    assert any(link.name == "tfgnscs.ipynb" for link in links) and not [link for link in links if not link.exists()]
 
 
 def test_init_does_not_write_through_a_dangling_link(tmp_path):

@@ -1,5 +1,6 @@
 """Sweeps that are killed, lose workers, share a folder or run on Dask end like an undisturbed one."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -10,6 +11,7 @@ import psutil
 import pytest
 
 import zsl_nb as zsl
+from zsl_nb.cli.main import main
 from zsl_nb.data.synthetic import synthetic
 from zsl_nb.runs.records import load_runs
 from zsl_nb.runs.sweep import run_sweep
@@ -91,3 +93,25 @@ def test_dask_with_a_lost_worker(sweep_file, undisturbed, tmp_path):
         psutil.Process(cluster.workers[0].pid).kill()
         assert sweep.result(200)[1] == {}
     pd.testing.assert_frame_equal(results(tmp_path), undisturbed)
+
+
+def test_a_dask_worker_reads_changed_files_again(tmp_path):
+    job, found = Job((str(tmp_path / "toy"), None, None), "eszsl", {"folds": 1}), []
+    options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(**options) as cluster:
+        for noise in (1.0, 5.0):
+            shutil.rmtree(tmp_path / "toy", ignore_errors=True)
+            zsl.write_xlsa17(synthetic(noise=noise), tmp_path / "toy")
+            runs, _ = run_sweep([job], tmp_path / "runs", scheduler=cluster.scheduler_address)
+            found.append(runs["fingerprint"][0])
+    assert found[0] != found[1] == zsl.load(tmp_path / "toy").fingerprint()
+
+
+def test_a_sweep_pairs_its_setups_over_class_splits(sweep_file, tmp_path, capsys):
+    text = f"splits = 3\nseeds = 2\ndatasets = '{sweep_file.parent / 'toy'}'\n"
+    (tmp_path / "sweep.toml").write_text(text + "methods = [{name = 'eszsl', feature_ridge = [1, 1e4], folds = 1}]")
+    assert main(["sweep", str(tmp_path / "sweep.toml"), "--out", str(tmp_path), "--workers", "1"]) == 0
+    means = load_runs(tmp_path).pivot_table("H", "fingerprint", "settings")
+    gaps = means.filter(like="ridge=10000").squeeze(axis=1) * 2 - means.sum(axis=1)
+    assert means.shape == (3, 2) and f"{gaps.mean():+.1f} ± {4.303 * gaps.sem():.1f}" in capsys.readouterr().out
+    assert r"\textbf" in next(tmp_path.glob("reports/*/results.tex")).read_text()

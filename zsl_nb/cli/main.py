@@ -27,8 +27,10 @@ def _run(args: argparse.Namespace) -> None:
     data = zsl_nb.load(args.dataset, args.embedding, args.features)
     print(data, flush=True)
     schedule = published_schedule(args.schedule, len(data.splits.train)) if args.schedule else {}
-    runs = run_benchmark(data, args.method, schedule | dict(args.settings), args.seeds, args.out)
-    figures = "ZSL top-1 {zsl:.1f}, unseen {unseen:.1f}, seen {seen:.1f}, H {H:.1f}"
+    runs = run_benchmark(data, args.method, schedule | dict(args.settings), args.seeds, args.out, args.transductive)
+    figures = (
+        "transductive " * args.transductive + "ZSL top-1 {zsl:.1f}, unseen {unseen:.1f}, seen {seen:.1f}, H {H:.1f}"
+    )
     for _, run in runs.iterrows():
         print(f"{run['method']}, seed {run['seed']}: {figures.format_map(run)} (fit {run['fit_seconds']:.0f} s)")
         print(f"  kept in {run['folder']}")
@@ -48,24 +50,32 @@ def _add_run(commands: Any) -> None:
         "--schedule", metavar="BENCHMARK", help="the paper preset, with this benchmark's published schedule"
     )
     parser.add_argument("--out", metavar="DIR", help="keep the runs and metrics.json here, not in the runs folder")
+    parser.add_argument(
+        "--transductive", action="store_true", help="adapt to the test samples, without their labels, before scoring"
+    )
     add_settings_option(parser)
     parser.set_defaults(handler=_run)
 
 # %% ../../nbs/cli/main.ipynb #67705a39
 def _sweep(args: argparse.Namespace) -> int:
-    from zsl_nb.runs.sweep import run_sweep
+    from zsl_nb.runs.sweep import run_sweep, sweep_report
     from zsl_nb.runs.sweep_file import read_sweep
 
     runs, failures = run_sweep(read_sweep(args.file), args.out, args.workers, args.threads, args.scheduler)
     if len(runs):
-        print(runs.drop(columns=["folder", "fingerprint", "code"]).round(1).to_string(index=False))
+        print(runs.loc[:, :"fit_seconds"].join(runs["transductive"]).round(1).to_string(index=False))
+        experiment, tables = sweep_report(runs, args.file, args.out)
+        print("", *(table.to_string() for table in tables), sep="\n\n")
+        experiment.finish()
     for job, reason in failures.items():
         print(f"zsl-nb: failed: {job}: {reason}", file=sys.stderr)
     return int(bool(failures))
 
 
 def _add_sweep(commands: Any) -> None:
-    parser = commands.add_parser("sweep", help="run datasets x methods x settings x seeds, skipping what is done")
+    parser = commands.add_parser(
+        "sweep", help="run datasets x splits x methods x settings x seeds, skipping what is done"
+    )
     parser.add_argument("file", help="a TOML file with seeds, datasets and methods")
     parser.add_argument("--out", metavar="DIR", help="keep the runs here, not in the runs folder")
     parser.add_argument(
@@ -79,7 +89,7 @@ def _add_sweep(commands: Any) -> None:
 def _reproduce(args: argparse.Namespace) -> int:
     from zsl_nb.runs.reproduce import reproduce
 
-    failures = reproduce(args.word_vectors, args.out, args.seeds, args.benchmarks)
+    failures = reproduce(args.word_vectors, args.out, args.seeds, args.benchmarks, args.cub_split)
     for failure in failures:
         print(f"zsl-nb: failed: {failure}", file=sys.stderr)
     return int(bool(failures))
@@ -90,9 +100,16 @@ def _add_reproduce(commands: Any) -> None:
         commands.add_parser("reproduce", help="run both papers' experiments on the official files"),
         ["AWA1", "CUB", "SUN", "FLO"],
     )
-    parser.add_argument("--word-vectors", required=True, metavar="FILE", help="in word2vec or GloVe text form")
+    parser.add_argument(
+        "--word-vectors",
+        required=True,
+        nargs="+",
+        metavar="FILE",
+        help="word2vec or GloVe text: one file, or AwA's and CUB's",
+    )
+    parser.add_argument("--cub-split", metavar="FILE", help="the 50 test classes of CUB's standard split, one a line")
     parser.add_argument("--benchmarks", nargs="+", choices=names, default=names)
-    parser.add_argument("--seeds", type=int, default=3, metavar="N", help="default: 3")
+    parser.add_argument("--seeds", type=int, metavar="N", help="default: 3 for TFGNSCS, 10 for DCCA-ZSL")
     parser.add_argument("--out", required=True, metavar="DIR", help="for the runs, notebooks and reports")
     parser.set_defaults(handler=_reproduce)
 
@@ -116,6 +133,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except (ValueError, OSError, ImportError) as error:
         print("zsl-nb: " + " ".join(str(error).splitlines()), file=sys.stderr)
+        return 1
+    except RuntimeError as error:
+        from zsl_nb.core.device import gpu_memory_advice
+
+        if not (advice := gpu_memory_advice(error)):
+            raise
+        print(f"zsl-nb: {advice}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("zsl-nb: interrupted", file=sys.stderr)

@@ -17,7 +17,7 @@ import pandas as pd
 from ..core.writing import atomic_write
 from ..data.dataset import Dataset
 from ..estimator.registry import make_method
-from .records import METRICS, record_run, runs_table
+from .records import METRICS, method_label, record_run, runs_table
 
 # %% ../../nbs/runs/benchmark.ipynb #0d27c9d4
 def run_seeds(
@@ -26,34 +26,44 @@ def run_seeds(
     settings: Mapping[str, Any] | None = None,
     seeds: int = 1,
     out: str | Path | None = None,
+    transductive: bool = False,
 ) -> pd.DataFrame:
     "Record a run for each of `seeds` seeds, counting up from the setting `seed`. Return a row per run."
     if not isinstance(seeds, Integral) or seeds < 1:
         raise ValueError(f"seeds is a count from 1, not {seeds!r}.")
     estimator = make_method(method, **(settings or {}))
     first = estimator.resolved()["seed"]
-    return runs_table([record_run(estimator.clone().set_params(seed=first + k), data, out) for k in range(seeds)])
+    seeded = [estimator.clone().set_params(seed=first + k) for k in range(seeds)]
+    return runs_table([record_run(one, data, out, transductive=transductive) for one in seeded])
 
 # %% ../../nbs/runs/benchmark.ipynb #f8c2dda8
-def describe_job(data: Dataset, method: str, settings: Mapping[str, Any], out: str | Path | None) -> dict[str, Any]:
+def describe_job(
+    data: Dataset, method: str, settings: Mapping[str, Any], out: str | Path | None, transductive: bool = False
+) -> dict[str, Any]:
     "What identifies a job in metrics.json. Refuses an `out` folder that holds the summary of another."
-    job = {"dataset": data.name, "fingerprint": data.fingerprint(), "method": repr(make_method(method, **settings))}
+    label = method_label(make_method(method, **settings))
+    job = {"dataset": data.name, "fingerprint": data.fingerprint(), "method": label, "transductive": transductive}
     if out is not None and (path := Path(out).expanduser() / "metrics.json").exists():
         try:
-            same = job.items() <= json.loads(path.read_text(encoding="utf-8")).items()
-        except (ValueError, AttributeError):
+            same = job.items() <= ({"transductive": False} | json.loads(path.read_text(encoding="utf-8"))).items()
+        except (ValueError, TypeError):
             same = False
         if not same:
             raise ValueError(f"{path} holds the results of another job. Choose another output folder.")
     return job
 
-
+# %% ../../nbs/runs/benchmark.ipynb #33ea55bd
 def run_benchmark(
-    data: Dataset, method: str, settings: Mapping[str, Any], seeds: int, out: str | Path | None = None
+    data: Dataset,
+    method: str,
+    settings: Mapping[str, Any],
+    seeds: int,
+    out: str | Path | None = None,
+    transductive: bool = False,
 ) -> pd.DataFrame:
     "`run_seeds`, and then `out`/metrics.json if `out` is given."
-    job = describe_job(data, method, settings, out)
-    runs = run_seeds(data, method, settings, seeds, out)
+    job = describe_job(data, method, settings, out, transductive)
+    runs = run_seeds(data, method, settings, seeds, out, transductive)
     if out is not None:
         listed = runs[["seed", *METRICS, "fit_seconds"]].assign(folder=[Path(path).name for path in runs["folder"]])
         summary = (

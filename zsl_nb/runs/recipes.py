@@ -12,24 +12,24 @@ from typing import Any
 from ..data.inputs import with_nearest
 
 # %% ../../nbs/runs/recipes.ipynb #0e0c3c40
-_SCHEDULES = {  # epochs, learning rate, β, features generated per class for ZSL and for GZSL
-    "AWA1": (30, 1e-5, 0.01, 300, 1800),
-    "AWA2": (30, 1e-5, 0.01, 300, 1800),
-    "CUB": (56, 1e-4, 0.01, 300, 300),
-    "SUN": (40, 2e-4, 0.01, 100, 400),
-    "FLO": (80, 1e-4, 0.1, 300, 1200),
+_SCHEDULES = {  # learning rate; then epochs, and features generated per class, each for ZSL and for GZSL
+    "AWA1": (1e-5, 30, 30, 300, 1800),
+    "AWA2": (1e-5, 30, 30, 300, 1800),
+    "CUB": (1e-4, 70, 56, 300, 300),
+    "SUN": (2e-4, 54, 40, 100, 400),
+    "FLO": (1e-4, 97, 80, 300, 1200),
 }
 
 
-def published_schedule(benchmark: str, samples: int) -> dict[str, Any]:
-    "Settings of TFGNSCS or FCLSWGAN for a benchmark with this many training samples."
+def published_schedule(benchmark: str, samples: int, zsl: bool = False) -> dict[str, Any]:
+    "Settings of TFGNSCS or FCLSWGAN for a benchmark with this many training samples, at GZSL's length or ZSL's."
     if benchmark.upper() not in _SCHEDULES:
         raise ValueError(
             f"No schedule is published for {with_nearest([benchmark], _SCHEDULES)}; use {', '.join(_SCHEDULES)}."
         )
-    epochs, rate, beta, zsl, gzsl = _SCHEDULES[benchmark.upper()]
-    schedule = {"steps": epochs * math.ceil(samples / 64), "learning_rate": rate, "beta": beta}
-    return {"preset": "paper"} | schedule | {"generated": gzsl, "generated_zsl": zsl}
+    rate, zsl_epochs, gzsl_epochs, generated_zsl, generated = _SCHEDULES[benchmark.upper()]
+    schedule = {"steps": (zsl_epochs if zsl else gzsl_epochs) * math.ceil(samples / 64), "learning_rate": rate}
+    return {"preset": "paper"} | schedule | {"beta": 0.01, "generated": generated, "generated_zsl": generated_zsl}
 
 # %% ../../nbs/runs/recipes.ipynb #0c21bf42
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -38,7 +38,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "TFGNSCS-2": {"gamma": 0.0},
     "TFGNSCS": {},
     "TFGNSCS-alt": {"transfer": "markov"},
-    "as printed": {"transfer": "printed", "eta_in_critic": True},
+    "as printed": {"transfer": "printed", "eta_in_critic": True, "gamma": 0.01, "eta": 1.0},
 }
 
 
@@ -46,7 +46,4 @@ def variant_setups(names: list[str], settings: dict[str, Any]) -> dict[str, tupl
     "The method and settings of each named variant, on top of `settings`."
     if unknown := [name for name in names if name not in VARIANTS]:
         raise ValueError(f"There is no variant {with_nearest(unknown, VARIANTS)}.")
-    return {
-        name: ("tfgnscs", {"transfer": "ridge", "gamma": 0.01, "eta": 1.0} | settings | VARIANTS[name])
-        for name in names
-    }
+    return {name: ("tfgnscs", settings | VARIANTS[name]) for name in names}
