@@ -144,6 +144,7 @@ def run_sweep(
 def sweep_report(runs: pd.DataFrame, file: str | Path, out: str | Path | None) -> tuple[Experiment, list[pd.DataFrame]]:
     "The report on `run_sweep`'s table, and the tables in it."
     experiment = Experiment("sweep", {"file": Path(file).read_text("utf-8-sig"), "out": out and str(out)})
+    runs = runs.drop_duplicates(["source", "setup", "folder"])  # a file can ask for a seed twice
     parts = {str(source): part.assign(outcome="") for source, part in runs.groupby("source", sort=False)}
     summaries = {source: summary_table(part) for source, part in parts.items()}
     tables = [experiment.table("Results", pd.concat(summaries, names=["dataset"]))]
