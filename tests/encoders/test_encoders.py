@@ -18,7 +18,7 @@ from zsl_nb.encoders.feature_cache import cached_features
 from zsl_nb.encoders.image_encoders import recorded_encoder
 from zsl_nb.encoders.pretrained import find_pretrained
 from zsl_nb.encoders.text_encoders import sentence_vectors
-from zsl_nb.files.class_files import Described
+from zsl_nb.files.class_tables import Described
 
 ROOT = Path(__file__).parents[2]
 FILES = sorted((ROOT / "data" / "example" / "new").iterdir())[:3]

@@ -160,6 +160,7 @@ def test_every_form_of_samples(form):
 NUMBERED = {
     "list": lambda: ("numbers.txt", "A.npy", "numbered.txt"),
     "list beside a named table": lambda: ("numbers.txt", "A.csv", "numbered.txt"),
+    "list over row numbers": lambda: ("numbers.txt", csv("c.csv", TABLE[::-1].assign(Nr=range(1, 9))), "numbered.txt"),
     "id column": lambda: ("numbers.txt", csv("c.csv", TABLE.assign(id=range(1, 9))[::-1]), None),
     "any code": lambda: (lines("l.txt", NUMBERS * 5 + 70), csv("c.csv", TABLE.assign(taxon=range(70, 110, 5))), None),
     "places from 0": lambda: (saved(np.save, "l.npy", NUMBERS), "A.npy", "names.txt"),

@@ -22,7 +22,8 @@ from zsl_nb.encoders import image_encoders
 from zsl_nb.encoders.class_embeddings import embed_as_recorded
 from zsl_nb.encoders.pretrained import find_pretrained
 from zsl_nb.encoders.text_encoders import sentence_vectors
-from zsl_nb.files.class_files import Described, read_class_files
+from zsl_nb.files.class_files import read_class_files
+from zsl_nb.files.class_tables import Described
 from zsl_nb.labelling.predictions import encode_files
 
 ROOT = Path(__file__).parents[2]

@@ -6,7 +6,7 @@
 __all__ = ['PLAIN_WORDING', 'PHOTO_WORDING', 'sees_images', 'class_texts', 'embed_classes', 'embed_as_recorded',
            'recorded_text_encoder']
 
-# %% ../../nbs/encoders/class_embeddings.ipynb #8b2ab3ff
+# %% ../../nbs/encoders/class_embeddings.ipynb #c60a96ab
 import re
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from ..data.names import as_words, in_columns, plain_words
 from . import text_encoders
 from .pretrained import Pretrained, check_same, find_pretrained, read_settings
 from .word_vectors import name_vectors
-from ..files.class_files import Described
+from ..files.class_tables import Described
 from ..files.reading import existing, file_digest
 
 # %% ../../nbs/encoders/class_embeddings.ipynb #15d06c1b

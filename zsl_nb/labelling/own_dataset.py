@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_dataset', 'set_aside']
 
-# %% ../../nbs/labelling/own_dataset.ipynb #c3e85c09
+# %% ../../nbs/labelling/own_dataset.ipynb #dc359677
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +25,8 @@ from ..encoders.class_embeddings import embed_classes
 from ..encoders.image_encoders import ImageEncoder
 from ..encoders.pretrained import find_pretrained
 from ..encoders.text_encoders import sentence_vectors
-from ..files.class_files import ClassSource, Described, read_class_files
+from ..files.class_files import ClassSource, read_class_files
+from ..files.class_tables import Described
 from ..files.sample_tables import Samples
 from ..files.samples import read_labelled
 from ..files.tables import read_list
