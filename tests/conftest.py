@@ -13,7 +13,7 @@ QUICK = {
     "FCLSWGAN": GAN,
     "TFVAEGAN": GAN,
     "VCL": {"hidden": 32, "learning_rate": 3e-3, "epochs": 2},
-    "DCCA": {"width": 32, "dimension": 12, "r1": 1.0, "r2": 1.0, "learning_rate": 0.01, "epochs": 6},
+    "DCCA": {"width": 32, "dimension": 12, "r1": 0.1, "r2": 0.1, "learning_rate": 0.01, "epochs": 6},
     "SJE": {"shrinkage": 3.0, "learning_rate": 3.0, "epochs": 4},
     "LatEm": {"shrinkage": 3.0, "learning_rate": 10.0, "maps": 2, "epochs": 4},
     "DAP": {"threshold": "table", "smoothing": 0.1},

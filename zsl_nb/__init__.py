@@ -22,6 +22,7 @@ METHODS = {
     "LatEm": "embedding.latem",
     "DAP": "attributes.dap",
     "IAP": "attributes.iap",
+    "NaiveBayes": "attributes.naive_bayes",
     "LinearMap": "embedding.linear_map",
     "KernelPrototypes": "prototypes.kernel_prototypes",
     "DeepPrototypes": "prototypes.deep_prototypes",
@@ -75,6 +76,7 @@ if TYPE_CHECKING:
     from zsl_nb.labelling.predictions import write_labels as write_labels
     from zsl_nb.methods.attributes.dap import DAP as DAP
     from zsl_nb.methods.attributes.iap import IAP as IAP
+    from zsl_nb.methods.attributes.naive_bayes import NaiveBayes as NaiveBayes
     from zsl_nb.methods.auto import Auto as Auto
     from zsl_nb.methods.embedding.cca import CCA as CCA
     from zsl_nb.methods.embedding.dcca import DCCA as DCCA

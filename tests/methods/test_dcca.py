@@ -22,5 +22,5 @@ def test_degenerate_batches(preset, settings, quick, toy):
 
 def test_closing_cca_whitens_the_training_data(quick, toy):
     X, y, classes = toy.training_data()
-    model = quick("DCCA", dimension=5, r1=0, r2=0, power=0, epochs=2).fit(X, y, classes)
+    model = quick("DCCA", dimension=5, r1=0, r2=0, power=0, epochs=2, feature_noise=0).fit(X, y, classes)
     np.testing.assert_allclose(np.cov(model.transform(X).T, bias=True), np.eye(5), atol=1e-2)

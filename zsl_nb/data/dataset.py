@@ -107,9 +107,11 @@ class Dataset:
         "The arguments of `fit`. No test sample is among them."
         return self.features(self.splits.train), self.y[self.splits.train], self.classes
 
-    def training_groups(self) -> Array | None:
-        "The `groups` that go with `training_data`."
-        return None if self.groups is None else self.groups[self.splits.train]
+    def training_set(self) -> "Dataset":
+        "The training split alone, with its groups and the record of encoders."
+        rows, groups = self.splits.train, None if self.groups is None else self.groups[self.splits.train]
+        whole = Splits(np.arange(len(rows)), rows[:0], rows[:0])
+        return Dataset(*self.training_data(), splits=whole, name=self.name, encoders=self.encoders, groups=groups)
 
     def replace(self, **changes: Any) -> "Dataset":
         "A dataset with some of the constructor's arguments changed."

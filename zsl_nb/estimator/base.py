@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Scaling', 'Estimator']
 
-# %% ../../nbs/estimator/base.ipynb #efebe279
+# %% ../../nbs/estimator/base.ipynb #c7a22c31
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -17,6 +18,7 @@ import pandas as pd
 from torch import Tensor
 
 from ..components.linear.preprocessing import FeatureMap
+from ..components.linear.shared_view import SharedView
 from ..components.updating.evidence import Memory
 from ..core.arrays import Array
 from ..core.class_order import ClassOrder
@@ -54,7 +56,7 @@ class Estimator:
     presets: ClassVar[Mapping[str, Settings]] = {}
     grid: ClassVar[Grid] = {}
     stopping: ClassVar[str | None] = None
-    novelty_threshold_: ClassVar[float] = NOVELTY_THRESHOLD
+    starts_from_prior: ClassVar[bool] = False  # whether it uses `task.shared`
 
     def __init_subclass__(cls) -> None:
         declare_settings(cls)
@@ -196,6 +198,7 @@ class Estimator:
             self.class_codes_: Tensor
             self.encoders_: dict[str, Any]  # what made the features and embeddings, if known
             self.validation_: dict[str, float] | None  # the chosen settings' figures on class folds
+            self.shared_: SharedView | None
             self.memory_: Memory | None
             self.trials_: pd.DataFrame
 
@@ -203,6 +206,11 @@ class Estimator:
     def classes_(self) -> Array:
         "Every label, sorted: the columns of `predict_proba`."
         return as_labels(self.class_embeddings_.index)
+
+    @property
+    def novelty_threshold_(self) -> float:
+        "Infinite if there were no class folds to set it on."
+        return NOVELTY_THRESHOLD if self.validation_ else math.inf
 
     @property
     def order(self) -> ClassOrder:

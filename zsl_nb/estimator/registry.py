@@ -14,6 +14,11 @@ import zsl_nb
 from ..data.inputs import with_nearest
 
 _DEFINED: dict[str, type] = {}
+_BUILT_IN = zsl_nb.METHODS | {
+    "SharedCosine": "members.shared_cosine",
+    "ResidualPrototypes": "members.residual_prototypes",
+    "VariancePrototypes": "members.variance_prototypes",
+}
 
 # %% ../../nbs/estimator/registry.ipynb #74cc7ce3
 def _key(name: str) -> str:
@@ -22,13 +27,13 @@ def _key(name: str) -> str:
 
 def register(cls: type) -> None:
     "Make `cls` known by its name, but never in a built-in method's place."
-    taken = _key(cls.__name__) in map(_key, zsl_nb.METHODS) and cls.__module__.partition(".")[0] != "zsl_nb"
+    taken = _key(cls.__name__) in map(_key, _BUILT_IN) and cls.__module__.partition(".")[0] != "zsl_nb"
     _DEFINED[_key(f"{cls.__module__}.{cls.__name__}" if taken else cls.__name__)] = cls
 
 
 def method_class(name: str) -> type[Any]:
     "The built-in or already defined method called `name`. No other module is ever imported."
-    for built_in, module in zsl_nb.METHODS.items():
+    for built_in, module in _BUILT_IN.items():
         if _key(built_in) == _key(name):
             import_module(f"zsl_nb.methods.{module}")
     if (found := _DEFINED.get(_key(name))) is None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['stages', 'train', 'fold_scores', 'fit_on_folds', 'search_on_folds', 'as_member']
 
-# %% ../../nbs/estimator/selection.ipynb #baf911f1
+# %% ../../nbs/estimator/selection.ipynb #55fe4b8f
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,7 +20,7 @@ from torch import nn
 from ..core.errors import Diverged
 from .progress import Callback, Progress
 from ..evaluation.calibration import FoldScores
-from ..evaluation.folds import Fold, Task
+from ..evaluation.folds import Fold, Task, first_folds
 from ..evaluation.search import Settings, hill_climb
 from ..evaluation.validation import Trials, TrialScores
 
@@ -93,7 +93,7 @@ def search_on_folds(model: "Estimator", folds: Sequence[Fold], watch: Callback) 
         model.trials_ = pd.DataFrame()
         return []
     trials, number = (
-        Trials(partial(fit_on_folds, model, folds[: model.folds], watch), model.settings_.calibrate),
+        Trials(partial(fit_on_folds, model, first_folds(folds, model.folds), watch), model.settings_.calibrate),
         count(1),
     )
 

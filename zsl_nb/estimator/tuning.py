@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Tuning', 'auto_grid', 'tune']
 
-# %% ../../nbs/estimator/tuning.ipynb #92518c8d
+# %% ../../nbs/estimator/tuning.ipynb #8c60bb01
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -20,7 +20,7 @@ from .base import Estimator
 from .preparation import prepare
 from .progress import Callback, Progress, watching
 from .selection import fit_on_folds
-from ..evaluation.folds import Fold, class_folds
+from ..evaluation.folds import Fold, class_folds, first_folds
 from ..evaluation.search import Grid, Settings, grid_search, optuna_search
 from ..evaluation.validation import Trials, TrialScores
 
@@ -63,7 +63,7 @@ class _Validator:
 
     def __call__(self, trial: Settings) -> TrialScores:
         model = self.estimator.clone().set_params(**trial)
-        folds = self.folds(model)[: self.estimator.folds]
+        folds = first_folds(self.folds(model), self.estimator.folds)
         if type(model).select is Estimator.select or not (scores := model.select(folds, self.watch)):
             return fit_on_folds(model, folds, self.watch, trial)
         return [(trial, scores)]  # a trial of an ensemble is its whole selection
@@ -96,7 +96,7 @@ def tune(
         for value in values:  # a bad value should not wait for its turn
             estimator.clone().set_params(**{name: value}).resolved()
     if isinstance(data, Dataset):
-        groups, data = data.training_groups(), data.training_data()
+        groups, data = data.training_set().groups, data.training_data()
     with watching(progress, "Tuning") as watch, seeded(estimator.seed), torch.enable_grad():
         base = estimator.clone().set_params(**{name: values[len(values) // 2] for name, values in grid.items()})
         validator = _Validator(base, data, groups, watch)

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from ..components.linear.preprocessing import attribute_map, fit_feature_map
 from ..core.arrays import Array
-from ..core.tensors import to_tensor, unit_rows
+from ..core.tensors import cosine, to_tensor, unit_rows
 from ..evaluation.folds import Task
 from ..evaluation.probe import clearly_better, probe, probe_rows
 
@@ -45,6 +45,12 @@ class Units:
         shift, scale = attribute_map(seen, attribute_scaling)
         embeddings = unit_rows((seen - shift) / scale)[self.classes]
         return probe(Task(X, self.y, embeddings, embeddings[:0], groups=self.groups), self.seed)
+
+    def share_a_space(self) -> bool:
+        "Whether the plain cosine ranks the right class above three quarters of the others. Equal widths may be chance."
+        cosines = cosine(to_tensor(self.X), self.seen[self.classes])
+        beaten = (cosines < cosines.gather(1, self.y[:, None])).sum(1) / (len(self.classes) - 1)
+        return bool(beaten.mean() > 0.75)
 
     def feature_scaling(self) -> str:
         if (heard := audibility(to_tensor(self.X), self.y)) > 0.2 and self.X.shape[1] > 16:

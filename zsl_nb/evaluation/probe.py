@@ -36,7 +36,7 @@ def _scores(fold: Fold, shrinkage: float, ridge: float) -> FoldScores:
 
 def probe(task: Task, seed: int) -> Array:
     "Each fold's score under the best of the settings."
-    folds = class_folds(task, seed)
+    folds = class_folds(task, seed)[:5]
     trials = [[_scores(fold, *settings) for fold in folds] for settings in product((0.1, 3.0), (0.03, 0.3))]
     best = max(trials, key=lambda scores: summarise(scores)["merit"]) if folds else []
     return np.array([summarise([scores])["merit"] for scores in best])

@@ -166,9 +166,10 @@ def evaluate(estimator: Any, data: Dataset, transductive: bool = False, **fit_op
         raise ValueError(f"Give an estimator, such as zsl.Auto() or zsl.make_method('auto'), not {estimator!r:.60}.")
     _check_testable(data)
     start = time.perf_counter()
-    groups = {} if data.groups is None else {"groups": data.training_groups()}
-    estimator.fit(*data.training_data(), **groups | fit_options)
+    if hasattr(estimator, "starts_from_prior"):  # the package's estimators take groups and encoders with the samples
+        estimator.fit(data.training_set(), **fit_options)
+    else:
+        estimator.fit(*data.training_data(), **fit_options)
     seconds = time.perf_counter() - start
-    estimator.encoders_ = dict(data.encoders)
     # A shallow copy, so that the report keeps its model when the estimator is fitted again.
     return replace((_transductive_score if transductive else score)(copy.copy(estimator), data), fit_seconds=seconds)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['default_members', 'combine', 'Auto']
 
-# %% ../../nbs/methods/auto.ipynb #9084e7dc
+# %% ../../nbs/methods/auto.ipynb #0c799a95
 from collections.abc import Sequence
 
 import pandas as pd
@@ -14,25 +14,39 @@ from torch import Tensor
 
 from ..core.class_order import ClassOrder
 from ..estimator.base import Estimator
+from ..estimator.families.attributes import are_attributes
 from ..estimator.progress import Callback
 from ..estimator.selection import as_member, train
 from ..evaluation.calibration import FoldScores, fit_group_weights, fit_zsl_weights
 from ..evaluation.folds import Fold, Task
 from ..evaluation.search import Settings
 from ..evaluation.validation import summarise
+from .attributes.naive_bayes import NaiveBayes
 from .embedding.cca import CCA
+from .members.residual_prototypes import ResidualPrototypes
+from .members.shared_cosine import SharedCosine
+from .members.variance_prototypes import VariancePrototypes
 from .prototypes.deep_prototypes import DeepPrototypes
 from .prototypes.kernel_prototypes import KernelPrototypes
 
 # %% ../../nbs/methods/auto.ipynb #35e9a54e
-def default_members(folds: int) -> dict[str, Estimator]:
+def default_members(folds: int, task: Task) -> dict[str, Estimator]:
+    "Those that suit `task`. Where samples and classes share a space, the untrained cosine is the first."
     refined: Settings = {"doubt": "auto", "hubness": "auto", "blend": "auto", "folds": folds}
-    return {
+    members: dict[str, Estimator] = {}
+    if task.shared:
+        members |= {
+            "untrained cosine": SharedCosine(folds=folds),
+            "residual prototypes": ResidualPrototypes(folds=folds),
+        }
+    members |= {
         "cosine prototypes": KernelPrototypes(**refined),
         "Euclidean prototypes": KernelPrototypes(distance="euclidean", **refined),
         "deep prototypes": DeepPrototypes(**refined),
         "CCA": CCA(folds=folds),
+        "variance prototypes": VariancePrototypes(folds=folds),
     }
+    return members | ({"naive Bayes": NaiveBayes(folds=folds)} if are_attributes(task.seen) else {})
 
 # %% ../../nbs/methods/auto.ipynb #9cf1fa09
 def combine(scores: Sequence[Tensor], weights: Tensor, order: ClassOrder) -> Tensor:
@@ -44,8 +58,12 @@ def combine(scores: Sequence[Tensor], weights: Tensor, order: ClassOrder) -> Ten
 class Auto(Estimator):
     "An ensemble weighted on class folds. After fitting, `choices()` says what it chose."
 
+    starts_from_prior = True
+
     def select(self, folds: Sequence[Fold], watch: Callback) -> list[FoldScores]:
-        self.members_ = {name: as_member(member, self) for name, member in default_members(self.folds).items()}
+        self.members_ = {
+            name: as_member(member, self) for name, member in default_members(self.folds, folds[0].task).items()
+        }
         if not folds:  # no sample can be held out, so there is nothing to weigh the members on
             name, first = next(iter(self.members_.items()))
             self.members_, self.weights_, self.trials_ = {name: first}, torch.ones(1, 3), pd.DataFrame()

@@ -81,8 +81,9 @@ def time_rivals(data: Dataset, repeats: int = 5) -> Iterator[Timing]:
     "Each comparison, with speeds relative to cca-zoo."
     require("dev", "cca_zoo", "sklearn", "lightning")
     for preset in ("default", "paper"):
-        model = DCCA(preset=preset, r1=1.0, r2=1.0, epochs=repeats + 1, device="cpu")
+        model = DCCA(preset=preset, r1=1.0, r2=1.0, shortcut=False, epochs=repeats + 1, device="cpu")
         task, s = prepare(model, *data.training_data()), model.settings_
+        model.select([], lambda event: None)
         s.batch_size = min(s.batch_size, max(2, len(task.y) // 10))  # so that an epoch is one pass
         epochs = zoo_epochs(task, s) | {"zsl_nb": model.learn(task).__next__}
         yield from _against_first(

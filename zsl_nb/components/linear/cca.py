@@ -28,10 +28,16 @@ class Projection:
 class LinearCCA:
     "CCA between samples, given by their `statistics`, and the vectors of their `classes`. Ridges are as in `Spectrum`."
 
-    def __init__(self, statistics: ClassStatistics, classes: Tensor) -> None:
-        self.features, self.classes = statistics.total_spectrum, Spectrum(statistics.cross(classes, classes))
-        self.means = statistics.mean, statistics.shares @ classes
-        self.rank = max(1, min(len(classes) - 1, int((self.classes.values > 1e-6 * self.classes.values[-1]).sum())))
+    def __init__(self, statistics: ClassStatistics, classes: Tensor, scatter: Tensor | None = None) -> None:
+        "`scatter` is the covariance of any noise on the class vectors."
+        covariance = statistics.cross(classes, classes)
+        self.features, self.classes = (
+            statistics.total_spectrum,
+            Spectrum(covariance if scatter is None else covariance + scatter),
+        )
+        self.means, self.most = (statistics.mean, statistics.shares @ classes), max(1, len(classes) - 1)
+        self.rank = max(1, int((self.classes.values > 1e-6 * self.classes.values[-1]).sum()))
+        self.rank = min(self.rank, self.most) if scatter is None else self.rank
         # Σ₁₂ in the eigenvectors of both views, where whitening is a scaling of rows and columns.
         self.cross = statistics.cross(
             statistics.means @ self.features.vectors, classes @ self.classes.vectors[:, -self.rank :]
@@ -46,6 +52,7 @@ class LinearCCA:
             self.classes.shifted(class_ridge)[-self.rank :].rsqrt(),
         )
         U, correlations, Vh = torch.linalg.svd(left[:, None] * self.cross * right, full_matrices=False)
+        dimension = min(dimension, self.most)
         correlations = correlations[:dimension]
         weights = (correlations / correlations[0].clamp_min(1e-12)) ** power
         P = self.features.vectors @ (left[:, None] * U[:, :dimension] * weights)

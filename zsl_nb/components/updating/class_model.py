@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ClassModel', 'blank_class_model', 'fit_class_model', 'log_density']
 
-# %% ../../../nbs/components/updating/class_model.ipynb #46c56d4c
+# %% ../../../nbs/components/updating/class_model.ipynb #c1e0a8f2
 from dataclasses import dataclass
 from itertools import product
 
@@ -15,7 +15,7 @@ from torch import Tensor
 from ..linear.cca import Projection
 from ..linear.kernel_ridge import KernelRidge, fit_kernel_ridge
 from ..linear.preprocessing import principal_axes
-from ..linear.statistics import ClassStatistics, Spectrum
+from ..linear.statistics import ClassStatistics, Spectrum, gaussian_scores
 from ...core.class_order import ClassOrder
 from ...core.tensors import map_rows, unit_rows
 
@@ -72,6 +72,4 @@ def fit_class_model(X: Tensor, y: Tensor, statistics: ClassStatistics, seen: Ten
 def log_density(z: Tensor, expected: Tensor, known: Tensor, error: Tensor, sums: Tensor, counts: Tensor) -> Tensor:
     "(samples, classes), up to a constant. `known` is n, and `sums` and `counts` are S and m."
     gain = error / (1 + (known + counts)[:, None] * error)
-    means, precision = expected + gain * (sums - counts[:, None] * expected), 1 / (1 + gain)
-    constant = (means.square() * precision - precision.log()).sum(1)
-    return z @ (means * precision).T - (z.square() @ precision.T + constant) / 2
+    return gaussian_scores(z, expected + gain * (sums - counts[:, None] * expected), gain.log1p())

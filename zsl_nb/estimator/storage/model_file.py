@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'MODEL_FILE', 'PARTS', 'learned', 'is_method', 'move_to_cpu', 'CodeName', 'save_model', 'load_model']
 
-# %% ../../../nbs/estimator/storage/model_file.ipynb #1efa39a5
+# %% ../../../nbs/estimator/storage/model_file.ipynb #b6bc657e
 import hashlib
 import json
 from collections.abc import Callable
@@ -26,6 +26,7 @@ from ...components.linear.cca import Projection
 from ...components.linear.kernel_ridge import KernelRidge
 from ...components.linear.preprocessing import FeatureMap
 from ...components.linear.prototypes import Prototypes
+from ...components.linear.shared_view import SharedView
 from ...components.linear.softmax import Softmax
 from ...components.updating.class_model import ClassModel
 from ...components.updating.evidence import Memory
@@ -47,6 +48,7 @@ PARTS = {
         ClassModel,
         GeneratorSpace,
         Memory,
+        SharedView,
         KernelRidge,
         Projection,
         Prototypes,
