@@ -24,6 +24,7 @@ CASES = {
     "ablation": {"settings": GAN, "seeds": "2"},
     "transfer_operators": {"settings": GAN, "splits": 2},
     "generated_features": {"settings": GAN, "counts": "[1, 10]"},
+    "few_labels": {"method": "kernelprototypes", "counts": [0, 2], "seeds": 2},
     "dcca_against_cca": {"settings": DCCA, "seeds": 2},
     "dcca_sensitivity": {"settings": DCCA, "grid": {"dimension": [2, 4], "r1": [0.1, 1]}},
 }
