@@ -18,7 +18,7 @@ from zsl_nb.encoders.feature_cache import cached_features
 from zsl_nb.encoders.image_encoders import recorded_encoder
 from zsl_nb.encoders.pretrained import find_pretrained
 from zsl_nb.encoders.text_encoders import sentence_vectors
-from zsl_nb.files.class_files import Described
+from zsl_nb.files.class_tables import Described
 
 ROOT = Path(__file__).parents[2]
 FILES = sorted((ROOT / "data" / "example" / "new").iterdir())[:3]
@@ -167,7 +167,7 @@ def test_siglip_text_is_padded():
 def test_an_earlier_record_is_refused_only_where_vectors_differ():
     saved("siglip-copy", siglip(), letters(model_input_names=["input_ids"]), PREPARE)
     for folder in ("siglip-copy", saved("e5-small", bert(), letters()), saved("plain", bert(), letters())):
-        embeddings, record = embed_classes(Described(["owl", "zebra"]), folder)
+        embeddings, record = embed_classes(Described(["owl", "zebra"]), find_pretrained(folder))
         assert np.allclose(embed_as_recorded(Described(["owl"]), record), embeddings.loc[["owl"]], atol=1e-6)
         record["text"] = without_usage(record["text"])
         if folder == "plain":
