@@ -7,6 +7,8 @@ import pytest
 
 import zsl_nb as zsl
 from zsl_nb.cli.main import main
+from zsl_nb.runs.records import load_runs
+from zsl_nb.runs.summaries import summary_table
 
 
 @pytest.fixture
@@ -22,6 +24,18 @@ def test_run_prints_and_writes_what_python_measures(folder, tmp_path, capsys):
     for name in ("zsl", "unseen", "seen", "H"):
         assert metrics[name] == pytest.approx(sum(getattr(report, name) for report in reports) / 2)
     assert f"H {metrics['H']:.1f}" in capsys.readouterr().out
+
+
+def test_transductive_runs_are_marked_and_kept_apart(folder, tmp_path, capsys):
+    command = ["run", folder, "--method", "eszsl", "--out"]
+    assert main([*command, "a"]) == 0 and "transductive" not in capsys.readouterr().out.replace(str(tmp_path), "")
+    assert main([*command, "a", "--transductive"]) == 1 and "another job" in capsys.readouterr().err
+    assert main([*command, "b", "--transductive"]) == 0 and "transductive ZSL top-1" in capsys.readouterr().out
+    metrics = json.loads((tmp_path / "b" / "metrics.json").read_text())
+    report = zsl.evaluate(zsl.ESZSL(), zsl.load(folder), transductive=True)
+    assert metrics["transductive"] and metrics["H"] == pytest.approx(report.H)
+    with pytest.raises(ValueError, match="not comparable"):
+        summary_table(load_runs(tmp_path).assign(setup="eszsl", outcome=""))
 
 
 @pytest.mark.parametrize(

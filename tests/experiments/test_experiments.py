@@ -49,6 +49,12 @@ def test_notebook_leaves_a_report_and_tables(name, run, tmp_path):
         assert json.loads((tmp_path / "out" / "metrics.json").read_text())["zsl"] > 70
 
 
+def test_a_transductive_benchmark_says_so(run, tmp_path):
+    run("benchmark", {"method": "eszsl", "transductive": "true"})
+    assert all("transductive" in file.read_text("utf-8") for file in tmp_path.glob("out/reports/*/results.*"))
+    assert load_runs(tmp_path / "out")["transductive"].tolist() == [True]
+
+
 def test_misspelt_parameter_is_an_error(run):
     with pytest.raises(papermill.PapermillExecutionError, match="nearest: 'seeds'"):
         run("benchmark", {"seed": 3})

@@ -4,14 +4,12 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 
-import zsl_nb as zsl
 from zsl_nb.core.identity import content_hash
 from zsl_nb.runs import records
 from zsl_nb.runs.records import load_runs, record_run
@@ -77,23 +75,20 @@ def test_the_hash_is_the_same_in_every_process(tmp_path):
     assert len(printed) == 1
 
 
-class WithParts(zsl.ESZSL):
-    losses: Mapping | None = None
-    part: type | None = None
-
-    def save(self, path):
-        Path(path).write_bytes(b"")
-
-
-def test_settings_that_are_code_are_recorded_by_name_and_known_by_content(toy, tmp_path):
+def test_settings_that_are_code_are_recorded_by_name_and_known_by_content(quick, toy, tmp_path):
     def run(function):
-        return record_run(WithParts(folds=1, losses={"mine": (0.1, function)}, part=torch.nn.ReLU), toy, tmp_path)
+        return record_run(quick("TFGNSCS", losses={"mine": (0.1, function)}), toy, tmp_path)
 
-    first = run(lambda x: x)
+    def size(batch, power):
+        return batch.fake.abs().pow(power).mean()
+
+    first = run(lambda batch: size(batch, 1))
     assert first["settings"]["losses"] == first["chosen"]["losses"] and "0x" not in first["label"]
-    assert first["settings"]["losses"]["mine"][1].endswith("<lambda>") and first["chosen"]["part"].endswith(".ReLU")
-    assert run(lambda x: x) == first
-    folders = {run(other)["folder"] for other in (lambda x: 2 * x, partial(pow, exp=2), partial(pow, exp=3))}
+    assert first["settings"]["losses"]["mine"][1].endswith("<lambda>")
+    assert run(lambda batch: size(batch, 1)) == first
+    folders = {
+        run(other)["folder"] for other in (lambda batch: size(batch, 2), partial(size, power=2), partial(size, power=3))
+    }
     assert len(folders - {first["folder"]}) == 3
 
 

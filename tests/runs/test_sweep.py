@@ -108,10 +108,11 @@ def test_a_dask_worker_reads_changed_files_again(tmp_path):
 
 
 def test_a_sweep_pairs_its_setups_over_class_splits(sweep_file, tmp_path, capsys):
-    text = f"splits = 3\nseeds = 2\ndatasets = '{sweep_file.parent / 'toy'}'\n"
+    text = f"transductive = true\nsplits = 3\nseeds = 2\ndatasets = '{sweep_file.parent / 'toy'}'\n"
     (tmp_path / "sweep.toml").write_text(text + "methods = [{name = 'eszsl', feature_ridge = [1, 1e4], folds = 1}]")
     assert main(["sweep", str(tmp_path / "sweep.toml"), "--out", str(tmp_path), "--workers", "1"]) == 0
     means = load_runs(tmp_path).pivot_table("H", "fingerprint", "settings")
     gaps = means.filter(like="ridge=10000").squeeze(axis=1) * 2 - means.sum(axis=1)
     assert means.shape == (3, 2) and f"{gaps.mean():+.1f} ± {4.303 * gaps.sem():.1f}" in capsys.readouterr().out
     assert r"\textbf" in next(tmp_path.glob("reports/*/results.tex")).read_text()
+    assert [file.read_text().count("transductive") for file in sorted(tmp_path.glob("reports/*/*.md"))] == [1, 2]

@@ -151,8 +151,7 @@ def record_run(
         check_output(target / "run.json", FileKind("a run", b""))  # fail before the fit if it cannot be written
         checkpoints = target.with_name(f".partial-{target.name}-checkpoints")
         try:
-            options = {"transductive": True} if transductive else {}
-            report = evaluate(estimator, data, progress=progress, checkpoints=checkpoints, **options)
+            report = evaluate(estimator, data, transductive, progress=progress, checkpoints=checkpoints)
             _write(report, {"format": RUN_FORMAT} | identity | _details(estimator, report), target)
         except Exception as error:
             if not _is_whole(target):  # else another process finished first, and cleared up
