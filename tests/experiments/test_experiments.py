@@ -19,7 +19,7 @@ from zsl_nb.runs.records import load_runs
 NOTEBOOKS = Path(__file__).parents[2] / "nbs" / "experiments"
 GAN, DCCA = '{"steps": 3, "hidden": 8}', {"width": 8, "dimension": 4, "r1": 1, "r2": "1e-1", "epochs": 1}
 CASES = {
-    "benchmark": {"settings": GAN, "seeds": 2},
+    "benchmark": {"method": "kernelprototypes", "settings": '{"folds": 1}', "seeds": 2},
     "comparison": {"methods": "eszsl, dcca", "settings": {"DCCA": DCCA}, "splits": 2},
     "ablation": {"settings": GAN, "seeds": "2"},
     "transfer_operators": {"settings": GAN, "splits": 2},
