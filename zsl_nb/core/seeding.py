@@ -19,7 +19,8 @@ def seeded(seed: int) -> Iterator[None]:
     "Seed the global generators for a block, and put them back afterwards."
     python_state, numpy_state = random.getstate(), np.random.get_state()
     with torch.random.fork_rng(range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)):
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)  # torch.manual_seed would import the compiler
+        torch.cuda.manual_seed_all(seed)
         np.random.seed(seed % 2**32)
         random.seed(seed)
         try:

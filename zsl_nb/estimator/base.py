@@ -199,6 +199,7 @@ class Estimator:
             self.encoders_: dict[str, Any]  # what made the features and embeddings, if known
             self.validation_: dict[str, float] | None  # the chosen settings' figures on class folds
             self.shared_: SharedView | None
+            self.hidden_accuracy_: dict[str, pd.DataFrame]  # as fitted, and untrained where that can be had
             self.memory_: Memory | None
             self.trials_: pd.DataFrame
 

@@ -57,4 +57,5 @@ def make_method(name: str, **settings: Any) -> Any:
         if "" not in sys.path:  # as under `python -c`; an installed command does not look here
             sys.path.append("")
         import_module(module)
+    name = f"{module}.{name}" if _key(f"{module}.{name}") in _DEFINED else name
     return method_class(name)().set_params(**settings)

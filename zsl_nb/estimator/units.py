@@ -14,6 +14,7 @@ from torch import Tensor
 
 from ..components.linear.preprocessing import attribute_map, fit_feature_map
 from ..core.arrays import Array
+from ..core.device import Random
 from ..core.tensors import cosine, to_tensor, unit_rows
 from ..evaluation.folds import Task
 from ..evaluation.probe import clearly_better, probe, probe_rows
@@ -38,7 +39,8 @@ class Units:
         self.groups, self.mapped = None if groups is None else groups[rows], cache(self._mapped)
 
     def _mapped(self, scaling: str) -> Tensor:
-        return fit_feature_map(self.X, scaling, 128)(self.X)
+        X = fit_feature_map(self.X, scaling, 0)(self.X)
+        return X if X.shape[1] <= 256 else X @ Random(0).normal(X.shape[1], 256)  # which keeps distances, and is quick
 
     def scores(self, X: Tensor, attribute_scaling: str, seen: Tensor | None = None) -> Array:
         seen = self.seen if seen is None else seen
@@ -65,8 +67,8 @@ class Units:
         sizes = (peaks + shift.abs())[peaks.isfinite()]
         if sizes.max() < 3 * peaks.min():
             return ["common"]
-        swamped = len(sizes) < 256 and sizes.median() > 20 * sizes.quantile(0.1)  # a network's outputs may be silent
-        mixed = swamped or sizes.max() > 5 * peaks[peaks.isfinite()].median()
+        uneven = sizes.max() > 5 * peaks[peaks.isfinite()].median() or sizes.median() > 20 * sizes.quantile(0.1)
+        mixed = uneven and len(sizes) < 256  # more columns are a network's outputs, which are uneven in one unit
         return ["range", "common"] if mixed else ["common", "range"]
 
     def attribute_scaling(self, scaling: str) -> str:

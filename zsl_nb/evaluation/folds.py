@@ -75,6 +75,7 @@ class Fold:
     task: Task
     rows: Tensor
     y: Tensor
+    hidden: Array  # the unseen classes, by their numbers in the whole task
 
     @property
     def X(self) -> Tensor:
@@ -116,7 +117,7 @@ def class_folds(task: Task, seed: int) -> list[Fold]:
             part = Task(
                 task.pool, renumbered[train], seen, unseen if len(hidden) else task.unseen, train, shared=task.shared
             )
-            folds.append(Fold(part, test, renumbered[test]))
+            folds.append(Fold(part, test, renumbered[test], np.sort(hidden)))
         if sum(len(fold.task.unseen) for fold in folds) >= 1000:
             break
     return folds

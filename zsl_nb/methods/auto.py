@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['default_members', 'combine', 'Auto']
 
-# %% ../../nbs/methods/auto.ipynb #0c799a95
+# %% ../../nbs/methods/auto.ipynb #241e1a4f
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -30,11 +31,11 @@ from .prototypes.deep_prototypes import DeepPrototypes
 from .prototypes.kernel_prototypes import KernelPrototypes
 
 # %% ../../nbs/methods/auto.ipynb #35e9a54e
-def default_members(folds: int, task: Task) -> dict[str, Estimator]:
-    "Those that suit `task`. Where samples and classes share a space, the untrained cosine is the first."
+def default_members(folds: int, shared: bool, attributes: bool) -> dict[str, Estimator]:
+    "Where samples and classes share a space, the untrained cosine is the first."
     refined: Settings = {"doubt": "auto", "hubness": "auto", "blend": "auto", "folds": folds}
     members: dict[str, Estimator] = {}
-    if task.shared:
+    if shared:
         members |= {
             "untrained cosine": SharedCosine(folds=folds),
             "residual prototypes": ResidualPrototypes(folds=folds),
@@ -46,13 +47,27 @@ def default_members(folds: int, task: Task) -> dict[str, Estimator]:
         "CCA": CCA(folds=folds),
         "variance prototypes": VariancePrototypes(folds=folds),
     }
-    return members | ({"naive Bayes": NaiveBayes(folds=folds)} if are_attributes(task.seen) else {})
+    return members | ({"naive Bayes": NaiveBayes(folds=folds)} if attributes else {})
 
 # %% ../../nbs/methods/auto.ipynb #9cf1fa09
 def combine(scores: Sequence[Tensor], weights: Tensor, order: ClassOrder) -> Tensor:
     "The weighted sum of members' (samples, classes) scores. `weights` is (members, 2): for seen and unseen columns."
     columns = order.unseen_columns(scores[0]).long()
     return sum((part * weight[columns] for part, weight in zip(scores, weights, strict=True)), scores[0].new_zeros(()))
+
+# %% ../../nbs/methods/auto.ipynb #8e7de6c3
+def _helps(members: Sequence[Sequence[FoldScores]], weights: Tensor) -> bool:
+    "Whether the weighted members beat the first one alone."
+    gains = []
+    for folds in zip(*members, strict=True):
+        y, together = (
+            folds[0].order.among_unseen(folds[0].y),
+            torch.stack([fold.zsl_scores for fold in folds], 2) @ weights,
+        )
+        if folds[0].hidden:
+            gain = (together.argmax(1) == y).float() - (folds[0].zsl_scores.argmax(1) == y).float()
+            gains += [gain[y == hidden].mean().item() for hidden in y[y >= 0].unique()]
+    return len(gains) > 1 and bool(np.mean(gains) > np.std(gains) / (len(gains) - 1) ** 0.5)
 
 # %% ../../nbs/methods/auto.ipynb #9a280fe7
 class Auto(Estimator):
@@ -61,15 +76,21 @@ class Auto(Estimator):
     starts_from_prior = True
 
     def select(self, folds: Sequence[Fold], watch: Callback) -> list[FoldScores]:
-        self.members_ = {
-            name: as_member(member, self) for name, member in default_members(self.folds, folds[0].task).items()
-        }
         if not folds:  # no sample can be held out, so there is nothing to weigh the members on
-            name, first = next(iter(self.members_.items()))
-            self.members_, self.weights_, self.trials_ = {name: first}, torch.ones(1, 3), pd.DataFrame()
+            shared = bool(self.shared_)
+            name, first = next(iter(default_members(self.folds, shared, attributes=False).items()))
+            self.members_, self.weights_, self.trials_ = (
+                {name: as_member(first, self)},
+                torch.ones(1, 3),
+                pd.DataFrame(),
+            )
             return first.select(folds, watch)
+        members = default_members(self.folds, bool(folds[0].task.shared), are_attributes(folds[0].task.seen))
+        self.members_ = {name: as_member(member, self) for name, member in members.items()}
         scores = [member.select(folds, watch) for member in self.members_.values()]
         self.weights_ = torch.column_stack([fit_group_weights(scores), fit_zsl_weights(scores)])
+        if folds[0].task.shared and not _helps(scores, self.weights_[:, 2]):
+            self.weights_[:, 2] = torch.eye(len(scores))[0] * fit_zsl_weights(scores[:1])
         self.trials_ = pd.DataFrame(map(summarise, scores), index=list(self.members_))
         return [
             FoldScores(

@@ -44,7 +44,7 @@ def upgrade(model: Any, version: int) -> Any:
     "`model`, whose learned attributes are as format `version` had them, changed in place."
     if version == 1 and "attribute_scale_" in vars(model):  # the members of an ensemble have no preprocessing
         model.attribute_shift_, model.trained_on_ = torch.zeros_like(model.attribute_scale_), np.empty(0, np.int64)
-        model.memory_ = None
+        model.memory_, model.shared_, model.hidden_accuracy_ = None, None, {}
         model.feature_names_ = model.feature_names_ or model.encoders_.get("columns")
     if version == 1 and isinstance(model, zsl_nb.TFGNSCS):
         _upgrade_generative(model)
