@@ -211,7 +211,7 @@ class Estimator:
     @property
     def novelty_threshold_(self) -> float:
         "Infinite if there were no class folds to set it on."
-        return NOVELTY_THRESHOLD if self.validation_ else math.inf
+        return NOVELTY_THRESHOLD if self.memory_ and "logit" in self.memory_.usual else math.inf
 
     @property
     def order(self) -> ClassOrder:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['learn_from_folds', 'fit_model', 'fit_prior_alone', 'with_classes']
 
-# %% ../../nbs/estimator/fitting.ipynb #cec9aa00
+# %% ../../nbs/estimator/fitting.ipynb #2b0d2331
 import copy
 import warnings
 from collections.abc import Sequence
@@ -25,13 +25,13 @@ from ..components.updating.evidence import Memory
 from ..core.seeding import seeded
 from ..data.classes import as_classes, as_labelled, as_new_classes
 from ..data.dataset import Dataset
-from ..data.inputs import as_labels, column_names, listing
-from .prediction import class_numbers
+from ..data.inputs import as_labels, as_numbers, column_names, listing
+from .prediction import class_numbers, memory_of
 from .preparation import embed, list_classes, ordered_labels, prepare, shared_columns_of
 from .progress import Callback, Progress
 from .selection import train
 from .updating.learning import with_samples
-from .updating.readiness import fit_memory
+from .updating.readiness import fit_memory, mean_and_spread
 from ..evaluation.calibration import Calibration, FoldScores, fit_calibration
 from ..evaluation.estimate import hidden_accuracies
 from ..evaluation.folds import Fold, Task, class_folds
@@ -71,6 +71,8 @@ def fit_model(
     with seeded(model.seed):
         scores = model.select(folds := class_folds(task, model.seed), watch)
     learn_from_folds(model, task, folds, scores)
+    some = as_numbers(X, "Features")[:: 1 + len(task.y) // 2000]
+    memory_of(model).usual["centre"] = mean_and_spread(model.feature_map_.distance(some))
     task.report = lambda *report: watch(Progress("training", *report))
     task.checkpoints = None if checkpoints is None else Path(checkpoints)
     with seeded(model.seed):

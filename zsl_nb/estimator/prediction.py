@@ -23,7 +23,7 @@ from ..data.classes import as_labelled
 from ..data.inputs import as_features, as_labels, by_index, by_name, positions
 from .preparation import embed, ordered_labels
 from ..evaluation.metrics import per_class_top1
-from ..evaluation.overlap import row_hashes
+from ..evaluation.overlap import row_hashes, trained_share
 
 if TYPE_CHECKING:
     from zsl_nb.estimator.base import Estimator
@@ -70,24 +70,20 @@ def method_logits(model: "Estimator", x: Tensor, columns: Tensor) -> Tensor:
         return model.calibration_.zsl_scale * unseen_scores(model, x)[:, order.among_unseen(columns)]
     scores = torch.as_tensor(model.compatibility(x, model.class_codes_), dtype=torch.float32)
     logits = model.calibration_.among(len(columns) - unseen, unseen)(scores, order)[:, columns]
-    if (
-        unseen
-        and model.seen_count_ < 4
-        and not model.shared_
-        and model.memory_
-        and model.validation_
-        and model.settings_.calibrate
-    ):
+    few = model.seen_count_ < 4 and not model.shared_ and model.settings_.calibrate
+    if unseen and few and model.memory_ and "seen class" in model.memory_.usual:
         return gated(logits, order.is_unseen(columns), model.memory_, x)
     return logits
 
 # %% ../../nbs/estimator/prediction.ipynb #26a0d94f
 def gated(logits: Tensor, is_unseen: Tensor, memory: Memory, x: Tensor) -> Tensor:
-    seen, (mean, spread) = memory.classes.seen_means, memory.usual_seen
+    seen = memory.classes.seen_means
     densities = log_density(
         memory.classes.enter(x), seen, memory.classes.seen_counts, memory.classes.error, 0 * seen, 0 * seen[:, 0]
     )
-    odds = 3 * ((-densities.amax(1, keepdim=True) - mean) / spread - 1.5)  # even at 1.5 standard deviations
+    odds = 3 * (
+        memory.standardised("seen class", -densities.amax(1, keepdim=True)) - 1.5
+    )  # even at 1.5 standard deviations
     seen_side, unseen_side = (logits.masked_fill(other, -1e9).log_softmax(1) for other in (is_unseen, ~is_unseen))
     return torch.where(is_unseen, unseen_side + odds, seen_side)
 
@@ -108,6 +104,6 @@ def from_logits(model: "Estimator", X: Any, labels: Array, convert: Callable[[Te
 # %% ../../nbs/estimator/prediction.ipynb #09cc28b5
 def accuracy(model: "Estimator", X: Any, y: Any, among: Any) -> float:
     features, labels, _ = as_labelled(checked_features(model, X), by_index(y, X, "labels"), model.class_embeddings_)
-    if np.isin(row_hashes(features), model.trained_on_).any():
+    if trained_share(model.trained_on_, row_hashes(features)) > 0.02:
         warnings.warn("The model was trained on some of these samples, so this score is too high.", stacklevel=3)
     return per_class_top1(labels, model.predict(features, among)) / 100

@@ -8,7 +8,7 @@ __all__ = ['principal_axes', 'second_moment', 'fit_axes', 'FeatureMap', 'fit_fea
 # %% ../../../nbs/components/linear/preprocessing.ipynb #35f4e2ee
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -81,6 +81,11 @@ class FeatureMap:
             return x if self.axes is None else x @ self.axes
 
         return map_rows(apply, X)
+
+    def distance(self, X: Array) -> Tensor:
+        "How far each sample is from the training samples' centre, along every axis and not only the kept ones."
+        whole = replace(self, axes=None)
+        return map_rows(lambda rows: whole(rows).norm(dim=1).cpu(), X)
 
     def inverse(self, mapped: Tensor) -> Tensor:
         "Back to the space of the user's features, less what the map dropped."

@@ -7,11 +7,12 @@ __all__ = ['STRENGTHS', 'Updater', 'Memory', 'log_prior', 'pool_evidence', 'wort
 
 # %% ../../../nbs/components/updating/evidence.ipynb #514d2c29
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
 
+from ..linear.preprocessing import principal_axes
 from .class_model import ClassModel, log_density
 from ...core.device import Random
 from ...core.tensors import map_rows, unit_rows
@@ -31,6 +32,9 @@ class Updater:
     counts: Tensor
     strength: tuple[float, float]
 
+    def after(self, z: Tensor) -> Tensor:
+        return log_density(z, self.expected, self.known, self.error, self.sums, self.counts)
+
     def before(self, z: Tensor) -> Tensor:
         return log_density(z, self.expected, self.known, self.error, 0 * self.sums, 0 * self.counts)
 
@@ -42,10 +46,11 @@ class Updater:
 
     def __call__(self, logits: Tensor, z: Tensor, before: Tensor | None = None) -> Tensor:
         before = self.before(z) if before is None else before
-        after = log_density(z, self.expected, self.known, self.error, self.sums, self.counts)
         (tau, kept), rho, chances = self.strength, 4 / (4 + self.counts), logits.softmax(1)
         level, base = ((chances * values).sum(1, keepdim=True) for values in (logits, before))
-        return level + (kept + (1 - kept) * rho) * (logits - level) + tau * (after - base - rho * (before - base))
+        return (
+            level + (kept + (1 - kept) * rho) * (logits - level) + tau * (self.after(z) - base - rho * (before - base))
+        )
 
 # %% ../../../nbs/components/updating/evidence.ipynb #109bd067
 @dataclass
@@ -56,8 +61,13 @@ class Memory:
     labelled: Tensor | None = None
     pooled: Tensor | None = None
     strength: tuple[float, float] = STRENGTHS[0]
-    usual: tuple[float, float] = (0.0, 1.0)  # the mean and spread of the distance to the nearest class
-    usual_seen: tuple[float, float] = (0.0, 1.0)  # the same for seen classes' samples, among seen classes
+    usual: dict[str, tuple[float, float]] = field(
+        default_factory=dict
+    )  # means and spreads, by which to judge strangers
+
+    def standardised(self, name: str, values: Tensor) -> Tensor:
+        mean, spread = self.usual[name]
+        return (values - mean) / spread
 
     def updater(self, embeddings: Tensor) -> Updater:
         rows = embeddings.new_zeros(len(embeddings), len(self.classes.error) + 1)
@@ -91,9 +101,10 @@ def pool_evidence(updater: Updater, logits: Tensor, z: Tensor, rounds: int = 8) 
     return guesses.T @ z / 2, guesses.sum(0) / 2
 
 # %% ../../../nbs/components/updating/evidence.ipynb #97899177
-def worth_labelling(z: Tensor, doubt: Tensor, count: int, random: Random) -> Tensor:
+def worth_labelling(z: Tensor, chances: Tensor, count: int, random: Random) -> Tensor:
     "`count` different rows of `z`, those that stand for the most doubt first."
-    z, weights = unit_rows(z), doubt + 0.02
+    z, weights = z - z.mean(0), 1.3 - chances.amax(1)
+    z = unit_rows(torch.cat([unit_rows(z @ principal_axes(z.T @ z, min(32, z.shape[1]))), 0.7 * chances.sqrt()], 1))
     centres = z[torch.multinomial(weights, count, generator=random.generator)]
     for _ in range(10):
         nearest = map_rows(lambda rows, centres=centres: (rows @ centres.T).argmax(1), z, count)  # type: ignore[misc]

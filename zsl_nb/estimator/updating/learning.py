@@ -22,14 +22,7 @@ from ...core.tensors import map_rows
 from ...data.classes import as_labelled
 from ...data.dataset import take_rows
 from ...data.inputs import by_index, positions
-from zsl_nb.estimator.prediction import (
-    candidates,
-    checked_features,
-    class_numbers,
-    from_logits,
-    memory_of,
-    method_logits,
-)
+from ..prediction import candidates, checked_features, class_numbers, memory_of, method_logits
 from ..preparation import embed, ordered_labels
 from ...evaluation.overlap import row_hashes
 
@@ -82,10 +75,10 @@ def suggested(model: "Estimator", X: Any, n: int, among: Any) -> Array:
     if not isinstance(n, Integral) or n < 0:
         raise ValueError(f"n is a number of samples, not {n!r}.")
     rows = np.flatnonzero(~np.isin(row_hashes(features), model.trained_on_))
-    rows = np.sort(np.random.default_rng(0).permutation(rows)[: max(20_000, 2 * n)])
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[: max(2**24 // max(len(model.classes_), 1000), 2 * n)])
     if not (n and len(rows)):
         return rows[:0]
-    doubt = from_logits(model, features[rows], candidates(model, among), lambda logits: 1 - logits.softmax(1).amax(1))
+    chances = torch.from_numpy(model.predict_proba(features[rows], among))
     z = memory.classes.enter(model.feature_map_(features[rows]))
-    picked = worth_labelling(z - z.mean(0), torch.from_numpy(doubt), min(n, len(rows)), Random(model.seed))
+    picked = worth_labelling(z, chances, min(int(n), len(rows)), Random(model.seed))
     return np.asarray(rows[picked.numpy()])

@@ -9,11 +9,10 @@ __all__ = ['NOVELTY_THRESHOLD', 'novelty_scores']
 from typing import TYPE_CHECKING, Any
 
 import torch
-from torch import Tensor
 
 from ...core.arrays import Array
 from ...core.tensors import map_rows
-from ..prediction import checked_features, memory_of
+from ..prediction import checked_features, from_logits, memory_of
 from ..preparation import embed
 
 if TYPE_CHECKING:
@@ -26,10 +25,14 @@ NOVELTY_THRESHOLD = 2.5
 @torch.no_grad()
 def novelty_scores(model: "Estimator", X: Any) -> Array:
     memory, features = memory_of(model), checked_features(model, X)
-    updater = memory.updater(embed(model))
-
-    def scores(rows: Array) -> Tensor:
-        distance = -updater.before(memory.classes.enter(model.feature_map_(rows))).amax(1)
-        return (distance - memory.usual[0]) / memory.usual[1]
-
-    return map_rows(scores, features, len(model.class_embeddings_)).numpy()
+    logit = from_logits(model, features, model.classes_, lambda logits: -logits.amax(1))
+    if "logit" not in memory.usual:
+        return logit
+    updater, enter = memory.updater(embed(model)), memory.classes.enter
+    nearest = map_rows(
+        lambda rows: -updater.after(enter(model.feature_map_(rows))).amax(1), features, len(updater.known)
+    )
+    distances = memory.standardised("class", nearest).maximum(
+        memory.standardised("centre", model.feature_map_.distance(features))
+    )
+    return memory.standardised("logit", torch.from_numpy(logit)).maximum(distances - 1).numpy()
