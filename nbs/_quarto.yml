@@ -29,6 +29,19 @@ website:
           - guide/speed.ipynb
           - guide/formats.ipynb
           - guide/citations.ipynb
+      - section: Course
+        contents:
+          - guide/course.ipynb
+          - components/transfer/graph.ipynb
+          - components/transfer/operator.ipynb
+          - components/gan/losses.ipynb
+          - components/gan/trainer.ipynb
+          - components/gan/classifiers.ipynb
+          - methods/generative/tfgnscs.ipynb
+          - components/linear/cca.ipynb
+          - components/linear/correlation.ipynb
+          - methods/embedding/dcca.ipynb
+          - evaluation/metrics.ipynb
       - api.qmd
       - { section: Methods, contents: methods/** }
       - { section: Components, contents: components/** }

@@ -1,4 +1,4 @@
-"""Links lead somewhere, the site lists every guide page, and committed notebooks stay small."""
+"""Links lead somewhere, the site lists every guide page, lessons keep their pictures, and notebooks stay small."""
 
 import json
 import re
@@ -11,11 +11,14 @@ ROOT = Path(__file__).parents[1]
 NOTEBOOKS = [path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts]
 
 
+def cells(path, kind):
+    return [cell for cell in json.loads(path.read_text("utf-8"))["cells"] if cell["cell_type"] == kind]
+
+
 def prose(path):
-    text = path.read_text("utf-8")
     if path.suffix != ".ipynb":
-        return text
-    return "\n".join("".join(cell["source"]) for cell in json.loads(text)["cells"] if cell["cell_type"] == "markdown")
+        return path.read_text("utf-8")
+    return "\n".join("".join(cell["source"]) for cell in cells(path, "markdown"))
 
 
 def broken_links(text, folder):
@@ -39,6 +42,31 @@ def test_api_reference_has_every_public_name(capsys):
 def test_site_and_readme_list_every_guide_page():
     for path in (ROOT / "nbs" / "guide").glob("*.ipynb"):
         assert all(f"guide/{path.name}" in prose(ROOT / index) for index in ("README.md", "nbs/_quarto.yml")), path
+
+
+def lessons():
+    course = ROOT / "nbs" / "guide" / "course.ipynb"
+    links = re.findall(r"(?m)^\| \d+ \| \[.*?\]\(\.\./(.*?)\)", prose(course))
+    return ["guide/course.ipynb", *links]
+
+
+def test_site_lists_the_lessons_in_the_order_of_the_course():
+    section = re.search(r"section: Course\n +contents:\n((?: {10}- .*\n)+)", prose(ROOT / "nbs" / "_quarto.yml"))
+    assert re.findall(r"- (.*)", section[1]) == lessons()
+
+
+def test_every_lesson_has_its_pictures_saved_as_png():
+    for lesson in lessons():
+        code = cells(ROOT / "nbs" / lesson, "code")
+        saved = [cell for cell in code if any("image/png" in output.get("data", {}) for output in cell["outputs"])]
+        assert saved and all(cell in saved for cell in code if "plt.show()" in "".join(cell["source"])), lesson
+
+
+def test_only_source_notebooks_need_matplotlib():
+    shipped = [path for path in (ROOT / "zsl_nb").rglob("*") if path.suffix in (".py", ".ipynb")]
+    for path in shipped:
+        code = path.read_text("utf-8") if path.suffix == ".py" else str(cells(path, "code"))
+        assert "matplotlib" not in code, path
 
 
 def test_notebooks_are_small():

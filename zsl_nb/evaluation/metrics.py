@@ -36,6 +36,11 @@ def _best_among(scores: Array, mask: Array) -> tuple[Array, Array]:
     best = np.concatenate([columns[scores[rows].take(columns, 1).argmax(1)] for rows in row_chunks(*scores.shape)])
     return best, scores[np.arange(len(scores)), best]
 
+# %% ../../nbs/evaluation/metrics.ipynb #d8ba03e8
+def _offsets_between(margins: Array) -> Array:
+    steps = np.unique(margins[np.isfinite(margins)].astype(np.float64))
+    return np.concatenate([steps[:1] - 1, (steps[1:] + steps[:-1]) / 2, steps[-1:] + 1])
+
 # %% ../../nbs/evaluation/metrics.ipynb #d2482634
 @dataclass(frozen=True, eq=False)
 class Outcomes:
@@ -63,21 +68,22 @@ class Outcomes:
 
     def curve(self, offsets: Array | None = None) -> tuple[Array, Array, Array]:
         "Offsets, U and S. By default there is an offset between each two margins, and one past either end."
-        order, unseen = np.argsort(self.margin), self.is_unseen
-        margins, gained, lost = self.margin[order].astype(np.float64), np.zeros(len(order)), np.zeros(len(order))
-        if offsets is None:
-            steps = np.unique(margins[np.isfinite(margins)])
-            offsets = np.concatenate([steps[:1] - 1, (steps[1:] + steps[:-1]) / 2, steps[-1:] + 1])
-        gained[unseen] = class_weights(self.y[unseen]) * (self.best_unseen == self.y)[unseen]
-        lost[~unseen] = class_weights(self.y[~unseen]) * (self.best_seen == self.y)[~unseen]
-        U, lost_so_far = (100 * np.append(0, change[order].cumsum()) for change in (gained, lost))
-        switched = np.searchsorted(margins, offsets)
-        return offsets, U[switched], lost_so_far[-1] - lost_so_far[switched]
+        return _curve(self, _offsets_between(self.margin) if offsets is None else offsets)
 
     def area(self) -> float:
         "The area under the curve (AUSUC), in percent. It does not depend on calibration."
         _, U, S = self.curve()
         return float(np.trapezoid(S, U) / 100)
+
+# %% ../../nbs/evaluation/metrics.ipynb #3d1b1fd6
+def _curve(outcomes: Outcomes, offsets: Array) -> tuple[Array, Array, Array]:
+    y, unseen, order = outcomes.y, outcomes.is_unseen, np.argsort(outcomes.margin)
+    gained, lost = np.zeros(len(y)), np.zeros(len(y))
+    gained[unseen] = class_weights(y[unseen]) * (outcomes.best_unseen == y)[unseen]
+    lost[~unseen] = class_weights(y[~unseen]) * (outcomes.best_seen == y)[~unseen]
+    U, lost_so_far = (100 * np.append(0, change[order].cumsum()) for change in (gained, lost))
+    switched = np.searchsorted(outcomes.margin[order].astype(np.float64), offsets)
+    return offsets, U[switched], lost_so_far[-1] - lost_so_far[switched]
 
 # %% ../../nbs/evaluation/metrics.ipynb #910ea05a
 def confusion_matrix(y: Array, predicted: Array, classes: int) -> Array:

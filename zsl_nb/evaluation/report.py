@@ -102,9 +102,8 @@ class Report:
     def title(self) -> str:
         "The method and the dataset, and whatever sets the figures apart from inductive zero-shot ones."
         labelled = getattr(getattr(self.model, "memory_", None), "labelled", None)
-        notes = ["transductive"] * self.transductive + (
-            [] if labelled is None else [f"{labelled[:, -1].sum():.0f} added labels"]
-        )
+        notes = ["transductive"] * self.transductive
+        notes += [] if labelled is None else [f"{labelled[:, -1].sum():.0f} added labels"]
         return f"{type(self.model).__name__} on {self.data.name}" + (f" ({', '.join(notes)})" if notes else "")
 
     def __repr__(self) -> str:
@@ -127,15 +126,11 @@ def _check_testable(data: Dataset, trained_on: Any = ()) -> None:
             f"The model was trained on classes that this dataset tests as unseen: {listing(sorted(leaked))}."
         )
 
-
-def score(model: Any, data: Dataset) -> Report:
-    "The report of a fitted model on the test split."
-    _check_testable(data, getattr(model, "seen_classes_", ()))
-    rows, names = np.concatenate([data.splits.test_seen, data.splits.test_unseen]), data.class_names
+# %% ../../nbs/evaluation/report.ipynb #c1990c03
+def _answers(model: Any, data: Dataset, rows: Array) -> tuple[Outcomes, Array, Array]:
+    "The outcomes of `rows`, each one's class among the unseen ones, and its highest probability."
+    names = data.class_names
     y, unseen = positions(data.y[rows], names, "Unknown labels"), np.isin(names, data.unseen_classes)
-    if (names_fitted := getattr(model, "feature_names_", None)) and data.feature_names not in (None, names_fitted):
-        data = data.replace(X=by_name(data.features(), names_fitted, "features"))
-    check_overlap(getattr(model, "trained_on_", np.empty(0)), data, rows)
     columns: list[Array] = []
     for chunk in row_chunks(len(rows), max(len(names), data.X.shape[1])):
         X = data.X[rows[chunk]]
@@ -145,8 +140,18 @@ def score(model: Any, data: Dataset) -> Report:
         columns = columns or [np.empty(len(rows), part.dtype) for part in parts]  # made once, to keep memory flat
         for column, part in zip(columns, parts, strict=True):
             column[chunk] = part
-    *fields, zsl_predicted, confidence = columns
-    outcomes, weights = Outcomes(*fields), np.zeros(len(y))
+    return Outcomes(*columns[:-2]), columns[-2], columns[-1]
+
+# %% ../../nbs/evaluation/report.ipynb #9e2868ea
+def score(model: Any, data: Dataset) -> Report:
+    "The report of a fitted model on the test split."
+    _check_testable(data, getattr(model, "seen_classes_", ()))
+    rows = np.concatenate([data.splits.test_seen, data.splits.test_unseen])
+    if (names_fitted := getattr(model, "feature_names_", None)) and data.feature_names not in (None, names_fitted):
+        data = data.replace(X=by_name(data.features(), names_fitted, "features"))
+    check_overlap(getattr(model, "trained_on_", np.empty(0)), data, rows)
+    outcomes, zsl_predicted, confidence = _answers(model, data, rows)
+    y, weights = outcomes.y, np.zeros(len(rows))
     for group in (outcomes.is_unseen, ~outcomes.is_unseen):
         weights[group] = class_weights(y[group])
     ece = calibration_error(confidence, outcomes.predicted() == y, weights)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['softmax_from_means', 'train_classifier', 'joined']
 
-# %% ../../../nbs/components/gan/classifiers.ipynb #81c9c387
+# %% ../../../nbs/components/gan/classifiers.ipynb #86176f5d
 from collections.abc import Callable
 
 import torch

@@ -40,7 +40,7 @@ class Conditional(nn.Module):
     def forward(self, inputs: Tensor, embeddings: Tensor) -> Tensor:
         return self.output(self.hidden(inputs, self.condition(embeddings)), inputs)
 
-
+# %% ../../../nbs/components/gan/networks.ipynb #f6be3e51
 class Critic(Conditional):
     "D(x, c), whose gradient has a closed form."
 

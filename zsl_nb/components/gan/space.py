@@ -51,11 +51,9 @@ class GeneratorSpace:
     def conditions(self, embeddings: Tensor, seen_means: Tensor) -> Tensor:
         "What the networks are told of each class. `embeddings` lists the seen classes first."
         told = embeddings if self.embedding is None else on_sphere(self.embedding(embeddings))
-        return (
-            told
-            if self.anchors is None
-            else torch.cat([told, at_common_length(self.anchors(embeddings), seen_means)], 1)
-        )
+        if self.anchors is None:
+            return told
+        return torch.cat([told, at_common_length(self.anchors(embeddings), seen_means)], 1)
 
 # %% ../../../nbs/components/gan/space.ipynb #a47c7862
 def whitened_space(statistics: ClassStatistics, seen: Tensor, prototypes: Prototypes, anchor: bool) -> GeneratorSpace:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from .statistics import ClassStatistics, Spectrum
 
-# %% ../../../nbs/components/linear/cca.ipynb #9b3ebb29
+# %% ../../../nbs/components/linear/cca.ipynb #4d5039bb
 @dataclass
 class Projection:
     "Centre, then multiply by a matrix of directions or by one number."
@@ -24,37 +24,31 @@ class Projection:
     def __call__(self, x: Tensor) -> Tensor:
         return (x - self.mean) @ self.directions if self.directions.ndim else (x - self.mean) * self.directions
 
-
+# %% ../../../nbs/components/linear/cca.ipynb #9b3ebb29
 class LinearCCA:
     "CCA between samples, given by their `statistics`, and the vectors of their `classes`. Ridges are as in `Spectrum`."
 
     def __init__(self, statistics: ClassStatistics, classes: Tensor, scatter: Tensor | None = None) -> None:
         "`scatter` is the covariance of any noise on the class vectors."
         covariance = statistics.cross(classes, classes)
-        self.features, self.classes = (
-            statistics.total_spectrum,
-            Spectrum(covariance if scatter is None else covariance + scatter),
-        )
+        self.features = statistics.total_spectrum
+        self.classes = Spectrum(covariance if scatter is None else covariance + scatter)
         self.means, self.most = (statistics.mean, statistics.shares @ classes), max(1, len(classes) - 1)
-        self.rank = max(1, int((self.classes.values > 1e-6 * self.classes.values[-1]).sum()))
-        self.rank = min(self.rank, self.most) if scatter is None else self.rank
+        rank = max(1, int((self.classes.values > 1e-6 * self.classes.values[-1]).sum()))
+        self.axes = self.classes.vectors[:, -(min(rank, self.most) if scatter is None else rank) :]
         # Σ₁₂ in the eigenvectors of both views, where whitening is a scaling of rows and columns.
-        self.cross = statistics.cross(
-            statistics.means @ self.features.vectors, classes @ self.classes.vectors[:, -self.rank :]
-        )
+        self.cross = statistics.cross(statistics.means @ self.features.vectors, classes @ self.axes)
 
     def solve(
         self, dimension: int, feature_ridge: float, class_ridge: float, power: float = 0.0
     ) -> tuple[Projection, Projection, Tensor]:
         "The projections of features and of classes, and the canonical correlations."
-        left, right = (
-            self.features.shifted(feature_ridge).rsqrt(),
-            self.classes.shifted(class_ridge)[-self.rank :].rsqrt(),
-        )
+        left = self.features.shifted(feature_ridge).rsqrt()
+        right = self.classes.shifted(class_ridge)[-self.axes.shape[1] :].rsqrt()
         U, correlations, Vh = torch.linalg.svd(left[:, None] * self.cross * right, full_matrices=False)
         dimension = min(dimension, self.most)
         correlations = correlations[:dimension]
         weights = (correlations / correlations[0].clamp_min(1e-12)) ** power
         P = self.features.vectors @ (left[:, None] * U[:, :dimension] * weights)
-        Q = self.classes.vectors[:, -self.rank :] @ (right[:, None] * Vh[:dimension].T * weights)
+        Q = self.axes @ (right[:, None] * Vh[:dimension].T * weights)
         return Projection(self.means[0], P), Projection(self.means[1], Q), correlations

@@ -65,7 +65,7 @@ class Transfer:
         level = 0 if self.form.startswith("printed") else logits.mean(1, keepdim=True)
         return (logits - level) @ self.operator + level
 
-
+# %% ../../../nbs/components/transfer/operator.ipynb #8d006e55
 def graph_transfer(graph: SemanticGraph, form: TransferForm, ridge: float = 0.05) -> Transfer:
     "The transfer along `graph`. Only the kernel form uses `ridge`."
     graph = SemanticGraph(*(block.double() for block in graph))
