@@ -8,6 +8,7 @@ __all__ = ['warn_of_unlearnable', 'warn_of_counting_from_one']
 # %% ../../nbs/estimator/doubts.ipynb #87ad50ce
 import warnings
 
+import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
@@ -18,15 +19,15 @@ from ..evaluation.probe import clearly_better
 
 # %% ../../nbs/estimator/doubts.ipynb #8ea3feaf
 def warn_of_unlearnable(classes: pd.DataFrame, seen: Array) -> None:
-    constant = (classes.loc[seen].nunique() == 1).to_numpy()
+    values = classes.to_numpy()
+    constant = np.ptp(values[classes.index.isin(seen)], axis=0) == 0 if len(seen) else np.zeros(0, bool)
     if not constant.any() or constant.all():
         return
-    alike = classes.groupby([row.tobytes() for row in classes.to_numpy()[:, ~constant]])
-    groups = [group for _, group in alike if len(group) > 1 and (group.nunique() > 1).any()]
-    if groups:
-        differing = dict.fromkeys(name for group in groups for name in group.columns[group.nunique() > 1])
+    alike = pd.Series(range(len(values))).groupby([row.tobytes() for row in values[:, ~constant]]).indices.values()
+    if groups := [rows for rows in alike if np.ptp(values[rows], axis=0).any()]:
+        differing = classes.columns[np.any([np.ptp(values[rows], axis=0) for rows in groups], axis=0)]
         warnings.warn(
-            f"The classes {listing([group.index.tolist() for group in groups], 4)} differ only in "
+            f"The classes {listing([classes.index[rows].tolist() for rows in groups], 4)} differ only in "
             f"{listing(differing)}, in which no two classes with samples differ. So they cannot be told apart.",
             stacklevel=2,
         )

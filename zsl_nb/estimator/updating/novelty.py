@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from zsl_nb.estimator.base import Estimator
 
 # %% ../../../nbs/estimator/updating/novelty.ipynb #7f876868
-NOVELTY_THRESHOLD = 2.5
+NOVELTY_THRESHOLD = 2.0
 
 
 @torch.no_grad()
@@ -35,4 +35,4 @@ def novelty_scores(model: "Estimator", X: Any) -> Array:
     distances = memory.standardised("class", nearest).maximum(
         memory.standardised("centre", model.feature_map_.distance(features))
     )
-    return memory.standardised("logit", torch.from_numpy(logit)).maximum(distances - 1).numpy()
+    return memory.standardised("logit", torch.from_numpy(logit)).maximum(distances - 1.5).numpy()
