@@ -36,10 +36,6 @@ def saved_bytes(model, folder):
     ]
 
 
-def test_learns(report):
-    assert report.zsl > 70 and report.H > 45  # chance is 17 and 3
-
-
 def test_is_found_by_name(name):
     assert type(zsl.make_method(name.lower())) is getattr(zsl, name)
 

@@ -65,6 +65,8 @@ def test_the_pretend_device_has_cudas_rules():
     [
         *((name, {}) for name in zsl.METHODS),
         ("DCCA", {"preset": "paper"}),
+        ("TFVAEGAN", {"preset": "paper", "softmax_epochs": 1}),
+        ("TFGNSCS", {"anchor": True}),
         ("TFGNSCS", {"preset": "paper", "transfer": "markov", "precision": "bfloat16", "softmax_epochs": 1}),
         ("TFGNSCS", {"transfer": "ridge", "eta_in_critic": True}),
     ],

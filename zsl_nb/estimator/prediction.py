@@ -70,7 +70,7 @@ def method_logits(model: "Estimator", x: Tensor, columns: Tensor) -> Tensor:
         return model.calibration_.zsl_scale * unseen_scores(model, x)[:, order.among_unseen(columns)]
     scores = torch.as_tensor(model.compatibility(x, model.class_codes_), dtype=torch.float32)
     logits = model.calibration_.among(len(columns) - unseen, unseen)(scores, order)[:, columns]
-    few = model.seen_count_ < 4 and not model.shared_ and model.settings_.calibrate
+    few = model.seen_count_ < 6 and not model.shared_ and model.settings_.calibrate
     if unseen and few and model.memory_ and "seen class" in model.memory_.usual:
         return gated(logits, order.is_unseen(columns), model.memory_, x)
     return logits

@@ -67,7 +67,7 @@ def obvious_baseline(top1: "pd.Series[float]") -> str | None:
 def clearly_beats(folds: Sequence[Fold], scores: Sequence[FoldScores], baseline: Sequence[FoldScores]) -> bool:
     ours, theirs = (hidden_accuracies(folds, [fold.zsl_scores for fold in side]) for side in (scores, baseline))
     gains = (ours["accuracy"] - theirs["accuracy"]).groupby(ours["class"]).mean()
-    return bool(gains.mean() > gains.std() / len(gains) ** 0.5) if len(gains) else False
+    return bool(gains.mean() > 2 * gains.std() / len(gains) ** 0.5) if len(gains) else False
 
 
 def ensemble_scores(members: Sequence[Sequence[FoldScores]], weights: Tensor) -> list[FoldScores]:

@@ -38,7 +38,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "TFGNSCS-2": {"gamma": 0.0},
     "TFGNSCS": {},
     "TFGNSCS-alt": {"transfer": "markov"},
-    "as printed": {"transfer": "printed", "eta_in_critic": True, "gamma": 0.01, "eta": 1.0},
+    "as printed": {"transfer": "printed", "eta_in_critic": True, "gamma": 0.01, "eta": 1.0}
+    | {"temperature": 1.0, "similarity": "cosine", "neighbours": 5},
 }
 
 
