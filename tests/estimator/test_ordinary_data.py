@@ -85,7 +85,7 @@ def test_thousands_of_added_classes_do_not_swamp_the_seen_ones(data, clean):
     assert_allclose(model.predict_proba(data.X, data.class_names), clean.model.predict_proba(data.X), atol=1e-4)
     allowed_for = model.score(data.X[rows], data.y[rows])
     model.calibration_.unseen_ratio = 0
-    assert allowed_for > 0.8 and allowed_for > model.score(data.X[rows], data.y[rows]) + 0.1
+    assert allowed_for > model.score(data.X[rows], data.y[rows]) + 0.3
 
 
 @pytest.mark.parametrize("count", [2, 3, 4])

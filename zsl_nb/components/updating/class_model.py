@@ -62,7 +62,9 @@ def fit_class_model(X: Tensor, y: Tensor, statistics: ClassStatistics, seen: Ten
     fits = (fit_kernel_ridge(seen[some], radius * means[some], *pair) for pair in product((2, 16), (0.03, 0.1, 0.3, 1)))
     regression = min(fits, key=lambda fit: fit.left_out_errors().square().sum().item())
     errors = Spectrum(regression.left_out_errors().T.matmul(regression.left_out_errors()) / len(regression.known))
-    error, turn = 0.12 * errors.shifted(4.0), errors.vectors  # 0.6 × (a fifth as measured + four fifths of the mean)
+    sampling = statistics.counts[some].reciprocal().mean()  # the part of those errors that is the measured means' own
+    error, turn = errors.shifted(4.0) / 5, errors.vectors  # a fifth as measured, and four fifths of the mean
+    error = 0.7 * (error - sampling).maximum(0.05 * error)
     whitening = Projection(statistics.mean, whitener @ turn)
     return ClassModel(
         whitening, radius, error, radius * means @ turn, statistics.counts.float(), regression.times(turn)

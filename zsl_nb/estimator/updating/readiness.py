@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['mean_and_spread', 'fit_memory']
 
-# %% ../../../nbs/estimator/updating/readiness.ipynb #3b31265c
+# %% ../../../nbs/estimator/updating/readiness.ipynb #f3da1bf6
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,30 +15,31 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from ...components.updating.class_model import ClassModel, fit_class_model
 from ...components.updating.evidence import STRENGTHS, Memory, Updater, pool_evidence
 from ..storage.model_file import move_to_cpu
 from ...evaluation.calibration import FoldScores
 from ...evaluation.folds import Fold, Task, even_sample
-from ...evaluation.metrics import per_class_top1
 from ...evaluation.validation import summarise
 
-# %% ../../../nbs/estimator/updating/readiness.ipynb #b16a1fb9
+# %% ../../../nbs/estimator/updating/readiness.ipynb #f4cce61e
 def _gain(updater: Updater, scores: FoldScores, z: Tensor) -> float:
-    "The mean of H after adapting, and of top-1 after adapting to the hidden classes and after their labels."
-    order, rng = scores.order, np.random.default_rng(0)
-    rows = torch.from_numpy(even_sample(np.arange(len(z)), scores.y.numpy(), 1200, rng))
-    logits, hidden = scores.scores[rows], rows[order.is_unseen(scores.y[rows])]
-    adapted = updater.plus(*pool_evidence(updater, logits, z[rows], rounds=4))(logits, z[rows])
-    H = summarise([FoldScores(adapted, order.unseen(adapted, 1), scores.y[rows])], calibrate=False)["H"]
-    updater = updater.among(order.unseen(torch.arange(logits.shape[1])))
-    logits, z, y = scores.zsl_scores[hidden], z[hidden], order.among_unseen(scores.y[hidden])
-    told = torch.tensor(pd.Series(y).groupby(y.numpy()).cumcount().to_numpy() < 3)
-    labels = torch.eye(logits.shape[1])[y[told]]
-    evidence = pool_evidence(updater, logits, z, rounds=4), (labels.T @ z[told], labels.sum(0))
-    predicted = (updater.plus(*pair)(logits, z).argmax(1)[~told].numpy() for pair in evidence)
-    return float(np.nanmean([H, *(per_class_top1(y[~told].numpy(), guess) for guess in predicted)]))
+    "The score of a trial, as the mean of that after adapting and that after the labels."
+    order, rows = scores.order, even_sample(np.arange(len(z)), scores.y.numpy(), 1200, np.random.default_rng(0))
+    logits, zsl_logits, y, z = scores.scores[rows], scores.zsl_scores[rows], scores.y[rows], z[rows]
+    hidden, unseen = order.is_unseen(y), order.unseen(torch.arange(logits.shape[1]))
+    told = hidden & torch.tensor(pd.Series(y).groupby(y.numpy()).cumcount().to_numpy() < 3)
+    labels, among_unseen = one_hot(y[told], logits.shape[1]).float(), updater.among(unseen)
+    taught = updater.plus(labels.T @ z[told], labels.sum(0))
+    adapted = updater.plus(*pool_evidence(updater, logits, z, rounds=4))
+    adapted_unseen = among_unseen.plus(*pool_evidence(among_unseen, zsl_logits[hidden], z[hidden], rounds=4))
+    results = [
+        FoldScores(among_all(logits, z)[~told], among_hidden(zsl_logits, z)[~told], y[~told])
+        for among_all, among_hidden in ((adapted, adapted_unseen), (taught, taught.among(unseen)))
+    ]
+    return summarise(results, calibrate=False)["merit"]
 
 # %% ../../../nbs/estimator/updating/readiness.ipynb #e1facb84
 def _class_model(task: Task) -> ClassModel:
@@ -60,7 +61,7 @@ def fit_memory(task: Task, folds: Sequence[Fold], scores: Sequence[FoldScores]) 
         values["logit"].append(-scored.scores[usual].amax(1))
         values["class"].append(-densities[usual].amax(1))
         values["seen class"].append(-scored.order.seen(densities[~hidden], 1).amax(1))
-        if scored.hidden:
+        if hidden.sum() > 3 * scored.hidden:
             gains.append([_gain(replace(updater, strength=strength), scored, z) for strength in STRENGTHS])
     best = int(np.argmax(np.mean(gains, 0) - 0.2 * (np.arange(len(STRENGTHS)) > 0))) if gains else 0
     usuals = {name: mean_and_spread(joined) for name, parts in values.items() if len(joined := torch.cat(parts)) > 1}
