@@ -30,14 +30,14 @@ LAB_OPTIONS = [
     "--LabApp.extension_manager=readonly",
     "--LanguageServerManager.autodetect=False",
 ]
-ZSL_NB = Path(sys.executable).with_name("zsl-nb")
+ZSL_NB = [sys.executable, "-c", "import sys; from zsl_nb.cli.main import main; sys.exit(main())"]
 expect.set_options(timeout=30_000)
 
 
 @contextmanager
 def lab_server(folder):
     """Yield the server's own record of itself, which has its url and token."""
-    subprocess.run([ZSL_NB, "init", folder / "workspace"], check=True, capture_output=True)
+    subprocess.run([*ZSL_NB, "init", folder / "workspace"], check=True, capture_output=True)
     settings = folder / "config/lab/user-settings/@jupyterlab/apputils-extension/notification.jupyterlab-settings"
     settings.parent.mkdir(parents=True)
     settings.write_text('{"fetchNews": "false", "checkForUpdates": false}')
@@ -50,7 +50,7 @@ def lab_server(folder):
     environment = os.environ | {name: str(folder / part) for name, part in homes.items()}
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command, log = [ZSL_NB, "lab", "--no-browser", f"--port={port}", "--", *LAB_OPTIONS], folder / "lab.log"
+    command, log = [*ZSL_NB, "lab", "--no-browser", f"--port={port}", "--", *LAB_OPTIONS], folder / "lab.log"
     with log.open("w") as output:
         server = subprocess.Popen(command, cwd=folder / "workspace", env=environment, stdout=output, stderr=output)
     try:
@@ -124,3 +124,29 @@ class Notebook:
 
     def click(self, plot, customdata):
         self.page.mouse.click(*self.aim(plot, customdata))
+
+    @contextmanager
+    def window(self, width):
+        """A window of this width, with the file browser open as it is for a new user."""
+        before = self.page.viewport_size
+        self.page.set_viewport_size(before | {"width": width})
+        self.page.evaluate("jupyterapp.shell.expandLeft()")
+        try:
+            yield
+        finally:
+            self.page.set_viewport_size(before)
+            self.page.evaluate("jupyterapp.shell.collapseLeft()")
+
+    def expect_to_fit(self, output):
+        """Wait until every figure, control and table lies within the output."""
+        for plot in output.locator(".zsl-plot").all():
+            plot.scroll_into_view_if_needed()
+        self.page.wait_for_function(
+            """output => [...output.querySelectorAll(".main-svg, select, input, button, table, img")].every(part => {
+                const place = part.closest(".zsl-plot")?.parentElement ?? output;
+                return part.getBoundingClientRect().right <= place.getBoundingClientRect().right + 1;
+            })""",
+            arg=output.element_handle(),
+        )
+        self.page.wait_for_timeout(400)
+        self.wait_until_idle()

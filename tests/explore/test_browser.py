@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import subprocess
 import urllib.error
 import urllib.request
 from pathlib import Path
@@ -20,7 +22,7 @@ MARKUP = "<b>$x$</b><img src=x>"
 SETUP = f"""
 import numpy as np, zsl_nb as zsl
 hangul = zsl.load("hangul")
-names = {{hangul.unseen_classes[0]: {MARKUP!r}}}
+names = {{hangul.unseen_classes[0]: {MARKUP!r}, hangul.seen_classes[90]: "062.Herring_Gull"}}
 y = np.array([names.get(label, label) for label in hangul.y])
 classes = hangul.classes.rename(index=names)
 data = zsl.Dataset(hangul.X, y, classes, splits=hangul.splits, image_shape=hangul.image_shape)
@@ -30,17 +32,24 @@ LIVE = """
 import pathlib, time
 class Patient(zsl.KernelPrototypes):
     def learn(self, task):
-        task.report(2, 2, {"patience": 1.0})
+        task.report(1, 2, {"patience": 1.0})
+        task.report(2, 2, {"patience": 2.0, "a user's loss": 1.0})
         while not pathlib.Path("go on").exists():
             time.sleep(0.05)
         super().learn(task)
 fitted = zsl.explore.training(Patient(shrinkage=1, width=2, ridge=0.1, calibrate=False), data)
 """
+# As on a very busy machine, anywidget's deadline for loading a script has always passed.
+BUSY = """const timeout = AbortSignal.timeout;
+AbortSignal.timeout = delay => delay === 2000 ? {addEventListener: (_, giveUp) => giveUp()} : timeout(delay);"""
+VIEW = "plot => [plot._fullLayout.dragmode, plot._fullLayout.xaxis.range.map(end => end.toFixed(3))]"
 CELLS = {
     "setup": SETUP,
     "graph": "graph = zsl.explore.graph(report)\ngraph",
     "confusion": "zsl.explore.confusion(report)",
     "tradeoff": "zsl.explore.tradeoff(report)",
+    "pair": "zsl.explore.confusion(report, report.at(2))",
+    "selected": "print(graph.selection.label)",
     "followers": "print(len(graph.selection.followers))",
     "clear": "graph.select()",
     "break": "graph.edges_of = lambda *arguments: {}['<i>no edges</i>']",
@@ -64,6 +73,7 @@ def server(tmp_path_factory):
 @pytest.fixture(scope="module")
 def notebook(server):
     with browser_page() as page:
+        page.add_init_script(BUSY)
         opened = Notebook(page, server, CELLS.values())
         run(opened, "setup")
         yield opened
@@ -96,15 +106,20 @@ def test_graph_click_edges_and_search(notebook, report):
     notebook.click(plot, labels.index(label))
     expect(details.locator("h3").first).to_have_text(label)
     expect(details).to_contain_text(f"Accuracy {report.per_class()[label]:.0f}%")
-    expect(plot).not_to_contain_text("negative weight")
-
-    output.get_by_label("Edges").select_option(index=3)
     expect(details).to_contain_text("Borrows from")
+    expect(output).to_contain_text("the weights that this KernelPrototypes uses")
     expect(plot).to_contain_text("negative weight")
 
+    output.get_by_label("Edges").select_option(index=1)
+    expect(output).to_contain_text("does not use these edges")
+    expect(details).not_to_contain_text("Borrows from")
+    expect(plot).not_to_contain_text("negative weight")
+
+    output.get_by_placeholder("Search").fill("Herring Gull")
+    expect(details.locator("h3").first).to_have_text("062.Herring_Gull")
     output.get_by_placeholder("Search").fill("<img")
     expect(details.locator("h3").first).to_have_text(MARKUP)
-    expect(plot.locator(".textpoint").first).to_have_text(MARKUP)
+    expect(plot.locator(".annotation")).to_have_text(MARKUP)
     expect(output.locator("img, b")).to_have_count(0)
 
 
@@ -121,7 +136,60 @@ def test_confusion_click_shows_samples_and_moves_the_graph(notebook, report):
     graph = notebook.output(1)
     graph.scroll_into_view_if_needed()
     expect(graph.locator(".zsl-details h3").last).to_have_text(f"{label} (A) against {predicted} (B)")
-    expect(graph.locator(".textpoint").first).to_have_text(label)
+    expect(graph.locator(".annotation")).to_have_text(label)
+
+
+def test_confusion_search_labels_the_cell(notebook):
+    output, plot, details = fresh(notebook, "confusion")
+    output.get_by_placeholder("Search").fill("gull herring")
+    expect(details.locator("h3").first).to_have_text("062.Herring_Gull")
+    expect(plot.locator(".annotation").last).to_contain_text(re.compile(r"062.Herring_Gull: \d+"))
+
+
+def test_a_double_click_keeps_the_selection(notebook, report):
+    output, plot, details = fresh(notebook, "graph")
+    notebook.click(plot, 3)
+    expect(details.locator("h3").first).to_have_text(report.data.class_names[3])
+    for point in (60, 3):
+        notebook.page.wait_for_timeout(600)
+        notebook.page.mouse.dblclick(*notebook.aim(plot, point), delay=30)
+        notebook.page.wait_for_timeout(300)
+        expect(run(notebook, "selected").locator("pre")).to_have_text(report.data.class_names[3])
+
+
+def test_zoom_and_the_pan_tool_survive_a_click(notebook, report):
+    _, plot, details = fresh(notebook, "graph")
+    whole = plot.evaluate(VIEW)
+    for tool in ("Zoom in", "Pan"):
+        plot.hover()
+        plot.locator(f"[data-title='{tool}']").click()
+    zoomed = plot.evaluate(VIEW)
+    central = plot.evaluate(
+        "({_fullData: [{x, y, customdata}]}) => customdata.find((_, i) => Math.hypot(x[i] - .5, y[i] - .5) < .1)"
+    )
+    notebook.click(plot, central)
+    expect(plot.locator(".annotation")).to_have_text(report.data.class_names[central])
+    assert plot.evaluate(VIEW) == zoomed and zoomed[0] == "pan" and zoomed[1] != whole[1]
+
+
+@pytest.mark.parametrize("width", [900, 1366])
+def test_nothing_is_cut_off_and_a_click_moves_nothing(notebook, width):
+    outputs = [fresh(notebook, "graph")[0], *(run(notebook, cell) for cell in ("confusion", "tradeoff", "pair"))]
+    with notebook.window(width):
+        for output in outputs:
+            notebook.expect_to_fit(output)
+        heights = [output.bounding_box()["height"] for output in outputs]
+        outputs[1].locator("select[size]").select_option(index=0)
+        expect(outputs[3].locator(".zsl-details")).to_contain_text("taken for")
+        assert [output.bounding_box()["height"] for output in outputs] == heights
+
+
+@pytest.mark.skipif(not shutil.which("fc-list"), reason="needs fontconfig")
+def test_a_missing_korean_font_is_named(notebook):
+    output, plot, _ = fresh(notebook, "graph")
+    expect(plot.locator(".textpoint").first).to_be_attached()
+    fonts = subprocess.run(["fc-list", ":charset=d55c"], capture_output=True, check=True).stdout
+    expect(output.get_by_text("fonts-noto-cjk")).to_have_count(0 if fonts else 1)
 
 
 def test_zooming_names_every_class_in_view(notebook, report):
@@ -176,7 +244,7 @@ def test_an_error_in_a_callback_is_shown(notebook):
 def test_losses_are_drawn_while_the_fit_runs(notebook, server):
     output = notebook.start(list(CELLS).index("live"))
     try:
-        expect(output.locator(".zsl-plot")).to_contain_text("patience")
+        expect(output.locator(".zsl-plot")).to_contain_text("a user's loss")
         expect(output).to_contain_text("Training: step 2 of 2")
     finally:
         Path(server["root_dir"], "go on").touch()

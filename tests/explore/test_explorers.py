@@ -12,8 +12,9 @@ import zsl_nb as zsl
 from zsl_nb.components.transfer.operator import make_transfer
 from zsl_nb.estimator.preparation import embed
 from zsl_nb.explore.markup import thumbnails
-from zsl_nb.figures.classes import EDGES, class_edges, class_space
+from zsl_nb.figures.classes import class_space
 from zsl_nb.figures.confusion import ORDERS, class_order, confusion_figure
+from zsl_nb.figures.edges import EDGES, class_edges
 from zsl_nb.figures.placement import class_layout
 from zsl_nb.figures.tradeoff import tradeoff_figure
 
@@ -47,8 +48,9 @@ def report(request):
 
 def test_graph_with_every_kind_of_edge(report):
     explorer, data = zsl.explore.graph(report), report.data
+    kinds = explorer.edges.options.values()
     points = [(trace.x.tolist(), trace.y.tolist()) for trace in explorer.plot.figure.data[:2]]
-    for label, kind in itertools.product((data.unseen_classes[0], data.seen_classes[0]), EDGES):
+    for label, kind in itertools.product((data.unseen_classes[0], data.seen_classes[0]), kinds):
         explorer.select(label)
         explorer.edges.value, explorer.neighbours.value = kind, len(kind)
         assert f"Accuracy {report.per_class().loc[label]:.0f}%" in shown(explorer)
@@ -56,13 +58,39 @@ def test_graph_with_every_kind_of_edge(report):
 
 
 @pytest.mark.parametrize("form", ["ridge", "markov", "kernel"])
-def test_transfer_edges_are_the_models_own_weights(report, form):
+def test_edges_from_descriptions_are_the_papers_operators(report, form):
     model, edges = report.model, class_edges(class_space(report), form, 3)
     seen, unseen = embed(model).tensor_split([model.seen_count_])
     operator = pd.DataFrame(make_transfer(seen, unseen, form, 3).operator, model.seen_classes_, model.unseen_classes_)
     assert set(edges.target) == set(model.unseen_classes_)
     expected = [operator.loc[source, target] for source, target in zip(edges.source, edges.target, strict=True)]
     np.testing.assert_allclose(edges.weight, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("method", [zsl.KernelPrototypes(shrinkage=1, width=64, ridge=3, folds=1), zsl.Auto(folds=1)])
+def test_the_graph_opens_on_the_weights_that_make_the_models_prototypes(method):
+    model = method.fit(*toy(LABELS["integers"]).training_data(), progress=False)
+    explorer = zsl.explore.graph(model)
+    explorer.neighbours.value = 15
+    explorer.select(model.unseen_classes_[0])
+    owner = getattr(model, "members_", {}).get(explorer.edges.value, model)
+    regression, (seen, unseen) = owner.prototypes_.regression, embed(model).tensor_split([model.seen_count_])
+    means = regression(seen) + regression.coefficients * owner.settings_.ridge / regression.width
+    weights = explorer.weights[explorer.edges.value].matrix
+    np.testing.assert_allclose(weights.T @ means, regression(unseen), atol=0.01)
+    lender = model.seen_classes_[weights[:, 0].argmax()]
+    assert f"<td>{lender}</td><td class='number'>{weights[:, 0].max():+.2f}" in shown(explorer).split("Borrows")[1]
+
+
+def test_edges_that_are_not_the_models_say_so(report):
+    data, label = report.data, report.data.unseen_classes[0]
+    sources = {"has no weights": zsl.ESZSL(folds=1).fit(*data.training_data()), "descriptions alone": data}
+    for words, source in (sources | {"does not use": report}).items():
+        explorer = zsl.explore.graph(source)
+        explorer.select(label)
+        for kind in EDGES.keys() & explorer.edges.options.values():
+            explorer.edges.value = kind
+            assert words in explorer.whose.value and "Borrows" not in shown(explorer)
 
 
 def test_graph_of_another_embedding(report):
@@ -158,8 +186,9 @@ def test_graph_without_unseen_classes():
     model = zsl.KernelPrototypes(shrinkage=1, width=2, ridge=0.1, folds=1).fit(data.X, data.y, data.classes)
     explorer = zsl.explore.graph(model)
     explorer.select(0)
-    for explorer.edges.value in EDGES:
-        assert ("No edge" in shown(explorer)) == (explorer.edges.value != "W_ss")
+    for kind in explorer.edges.options.values():
+        explorer.edges.value = kind
+        assert ("No edge" in shown(explorer)) == (kind != "W_ss")
 
 
 @pytest.mark.parametrize("similarity", [np.eye(2), np.eye(3), np.ones((2, 2)), np.ones((9, 9))])

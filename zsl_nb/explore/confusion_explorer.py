@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['cell_details', 'ConfusionExplorer']
 
-# %% ../../nbs/explore/confusion_explorer.ipynb #6832f154
+# %% ../../nbs/explore/confusion_explorer.ipynb #b9574473
 from typing import Any
 
 import ipywidgets as widgets
 
 from ..evaluation.report import Report
-from .base import LinkedExplorer, row, side_panel
-from .markup import attribute_tables, section, table, tag, thumbnails
-from .plot import ZOOM_HINT, Plot
+from .base import LinkedExplorer, matching, row, side_panel
+from .markup import attribute_tables, search_result, section, table, tag, thumbnails
+from .plot import ZOOM_HINT
 from ..figures.confusion import ORDERS, class_order, confusion_figure, report_names, worst_pairs
 from ..figures.theme import shorten
 
@@ -64,12 +64,13 @@ class ConfusionExplorer(LinkedExplorer):
         self.order = self.control(widgets.Dropdown(options=ORDERS, description="Order by"), self._reorder)
         modes = {"side by side": False, "difference": True}
         self.difference = self.control(widgets.Dropdown(options=modes, description="Compare"))
-        self.worst = self.control(widgets.Select(rows=6, layout={"width": "98%", "max_width": "520px"}), self._pick)
-        self.plot, self.details = Plot(self.guarded(self._click), self.guarded(self.zoom)), side_panel()
+        self.worst = self.control(widgets.Select(rows=6, layout={"width": "520px"}), self._pick)
+        self.plot, self.details = self.clickable_plot(self._click, 760 if other is None else 1040), side_panel(470)
+        self.search = self.new_search()
         title = widgets.Label("Worst pairs" + f" of {next(iter(self.reports))}" * (other is not None))
         self.details.layout.flex, self._listing, self._listed_task = "0 0 auto", False, None
-        side = widgets.VBox([title, self.worst, self.details], layout={"flex": "1 1 260px"})
-        controls = [self.task, self.rates, self.order, *[self.difference] * (other is not None)]
+        side = widgets.VBox([title, self.worst, self.details], layout={"flex": "1 1 260px", "min_width": "0"})
+        controls = [self.task, self.rates, self.order, *[self.difference] * (other is not None), self.search]
         self.arrange(row(*controls), row(self.plot, side))
 
     def _reorder(self) -> None:
@@ -93,9 +94,11 @@ class ConfusionExplorer(LinkedExplorer):
 
     def draw(self) -> None:
         reports, selected = list(self.reports.values()), (self.selection.label, self.selection.other)
-        self.details.value = cell_details(self.reports, self.task.value, *selected)
+        searching = self.search.value and selected[0] is None
+        found = search_result(matching(self.search.value, self.labels)) if searching else ""
+        self.details.value = found + cell_details(self.reports, self.task.value, *selected)
         self._list_worst(reports[0], selected)
         options = {"zsl": self.task.value, "rates": self.rates.value, "order": self.order.value}
         options |= {"difference": self.difference.value, "selected": selected, "view": self.view}
         side = 380 if len(reports) > 1 and not self.difference.value else 500
-        self.plot.show(confusion_figure(*reports, **options, side=side))
+        self.plot.show(confusion_figure(*reports, **options, side=side, width=self.plot.width))

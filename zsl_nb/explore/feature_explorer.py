@@ -10,6 +10,7 @@ from typing import Any
 
 import ipywidgets as widgets
 import numpy as np
+import plotly.graph_objects as go
 import torch
 
 from ..core.arrays import Array
@@ -40,8 +41,7 @@ class FeatureExplorer(LinkedExplorer):
         options = [(f"{label}{self.space.suffix(label)}", label) for label in data.class_names.tolist()]
         first = data.y[np.append(data.splits.test_unseen, 0)[0]].item()
         self.choice = self.control(widgets.Dropdown(options=options, value=first, description="Class"), self._choose)
-        self.plot, self.details = Plot(), side_panel()
-        self.plot.layout.width = "640px"
+        self.plot, self.details = Plot(640, 380), side_panel(500)
         self.arrange(*self.control_rows(), row(self.plot, self.details))
 
     def control_rows(self) -> list[Any]:
@@ -59,10 +59,14 @@ class FeatureExplorer(LinkedExplorer):
         shown = [label for label in labels if label is not None][:4]
         return {label: self.data.X[np.flatnonzero(self.data.y == label)[:_SAMPLES]] for label in shown}
 
+    def show(self, figure: go.Figure) -> None:
+        "The reader's zoom lasts for as long as the class does."
+        self.plot.show(figure.update_layout(uirevision=1 + self.space.position(self.label)))
+
     def draw(self) -> None:
         real = {label: _directions(self.model.transform(X)) for label, X in self.real_samples().items()}
         prototypes = dict(zip(real, _directions(self.model.prototypes().loc[list(real)].to_numpy()), strict=True))
-        self.plot.show(features_figure(real, prototypes=prototypes))
+        self.show(features_figure(real, prototypes=prototypes))
         rows = [
             (str(label), np.mean(real[self.label] @ star))
             for label, star in prototypes.items()
@@ -112,7 +116,7 @@ class GeneratorExplorer(FeatureExplorer):
         generated = {label: self.model.sample(label, _SAMPLES, seed=0) for label in real}
         changed = np.flatnonzero(self.description != own).tolist()
         edited = self.model.generate(self.description, _SAMPLES, seed=0) if len(changed) else None
-        self.plot.show(features_figure(real, generated, edited=edited))
+        self.show(features_figure(real, generated, edited=edited))
         edits = [(attribute_name(self.data.classes.columns[i]), own[i], self.description[i]) for i in changed]
         groups = {"Real": real[self.label], "Generated": generated[self.label], self.edit_title(): edited}
         self.details.value = (

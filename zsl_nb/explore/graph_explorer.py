@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GraphExplorer']
 
-# %% ../../nbs/explore/graph_explorer.ipynb #cb160368
+# %% ../../nbs/explore/graph_explorer.ipynb #2ca6d269
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
@@ -18,10 +18,11 @@ from ..data.classes import as_classes
 from ..data.dataset import Dataset
 from ..data.inputs import positions
 from ..evaluation.report import Report
-from .base import LinkedExplorer, row, side_panel
-from .markup import attribute_tables, section, table, tag
-from .plot import ZOOM_HINT, Plot
-from ..figures.classes import EDGES, ClassSpace, class_edges
+from .base import LinkedExplorer, matching, panel, row, side_panel
+from .markup import attribute_tables, search_result, section, table, tag
+from .plot import ZOOM_HINT
+from ..figures.classes import ClassSpace
+from ..figures.edges import BLOCKS, EDGES, Weights, class_edges, model_weights
 from ..figures.graph import graph_figure
 
 # %% ../../nbs/explore/graph_explorer.ipynb #bc92eb12
@@ -48,17 +49,36 @@ def _class_table(space: ClassSpace, title: str, values: "pd.Series[float]", most
     "The classes with the largest of these values, of either sign."
     shown = values.iloc[np.sort(np.argsort(-values.abs().to_numpy(), kind="stable")[:most])]
     rows = [(f"{label}{space.suffix(label)}", value) for label, value in shown.items()]
-    more = tag("p", f"and {len(values) - most} weaker") * (len(values) > most)
+    left = np.sort(values.abs().to_numpy())[:-most]
+    equal = np.isclose(left, shown.abs().min(), rtol=0, atol=1e-5).sum()
+    counts = [
+        f"{count} {what}" for count, what in ((equal, "as strong as the last"), (len(left) - equal, "weaker")) if count
+    ]
+    more = tag("p", "and " + ", and ".join(counts)) * bool(counts)
     return table(["class", title], rows, "+.2f" if title == "weight" else ".2f") + more
 
 # %% ../../nbs/explore/graph_explorer.ipynb #b60b9668
-def _edge_tables(space: ClassSpace, edges: pd.DataFrame, label: Any, kind: str) -> str:
-    titles = ("Edges in", "Edges out") if kind.startswith("W_") else ("Borrows from", "Lends to")
+def _edge_tables(space: ClassSpace, edges: pd.DataFrame, label: Any, titles: tuple[str, str]) -> str:
     markup = ""
     for title, own, far in zip(titles, ("target", "source"), ("source", "target"), strict=True):
         if len(weights := edges[edges[own] == label].set_index(far)["weight"]):
             markup += section(title, _class_table(space, "weight", weights))
-    return markup or tag("p", f"No edge of this kind ({EDGES[kind]}) touches it.")
+    return markup or tag("p", "No edge of this kind touches it.")
+
+
+def _edge_titles(kind: str, own: Weights | None) -> tuple[str, str]:
+    if kind in BLOCKS or (own and own.block):
+        return "Edges in", "Edges out"
+    return ("Borrows from", "Lends to") if own else ("Would borrow from", "Would lend to")
+
+
+def _whose(model: Any, weights: Mapping[str, Weights], kind: str) -> str:
+    if model is None:
+        return "These edges follow from the descriptions alone. Give a model or a report to see its own."
+    if kind in weights:
+        return f"These are the weights that this {type(model).__name__} uses."
+    fault = "does not use these edges" if weights else "has no weights between classes"
+    return f"This {type(model).__name__} {fault}. The edges only show which descriptions are alike."
 
 # %% ../../nbs/explore/graph_explorer.ipynb #c6cc4355
 class GraphExplorer(LinkedExplorer):
@@ -71,20 +91,30 @@ class GraphExplorer(LinkedExplorer):
         self.tables = {name: _same_classes(given, self.space, name) for name, given in (embeddings or {}).items()}
         sampled = isinstance(owner, Dataset) and len(np.unique(owner.y)) == len(owner.classes)
         names = dict.fromkeys(["as given", *self.tables, *["mean features"] * sampled])
-        self.space_of, self.edges_of = cache(self._space_of), lru_cache(8)(class_edges)
-        settings = getattr(source.model if self.report else source, "settings_", None)
-        count, self.labels = getattr(settings, "neighbours", 5), self.space.table.index.tolist()
-        kinds = {text: kind for kind, text in EDGES.items()}
-        self.edges = self.control(widgets.Dropdown(options=kinds, value="W_su", description="Edges"))
+        self.space_of, self.edges_of = cache(self._space_of), lru_cache(8)(self._edges_of)
+        self.model = None if isinstance(source, Dataset) else source.model if self.report else source
+        self.weights, count = (
+            model_weights(self.model),
+            getattr(getattr(self.model, "settings_", None), "neighbours", 5),
+        )
+        kinds = {f"Model's {name}": name for name in self.weights}
+        kinds |= {text: kind for kind, text in EDGES.items() if self.model is None or kind in BLOCKS}
+        self.edges = self.control(widgets.Dropdown(options=kinds, description="Edges"))
         slider = widgets.IntSlider(
             count, min=1, max=max(15, count), description="Neighbours", layout={"width": "240px"}
         )
         self.neighbours = self.control(slider)
         self.embedding = self.control(widgets.Dropdown(options=names.keys(), description="Embedding"), self._relay)
-        box = widgets.Combobox(options=[str(label) for label in self.labels], placeholder="Search for a class")
-        self.search = self.control(box, self._search)
-        self.plot, self.details = Plot(self.guarded(self._click), self.guarded(self.zoom)), side_panel()
-        self.arrange(row(self.edges, self.neighbours, self.embedding, self.search), row(self.plot, self.details))
+        self.search, self.whose = self.new_search(), panel("zsl-whose")
+        self.plot, self.details = self.clickable_plot(self._click, 760), side_panel(590)
+        controls = row(self.edges, self.neighbours, self.embedding, self.search)
+        self.arrange(controls, self.whose, row(self.plot, self.details))
+
+    def _edges_of(self, space: ClassSpace, kind: str, count: int) -> pd.DataFrame:
+        if kind not in self.weights:
+            return class_edges(space, kind, count)
+        edges = self.weights[kind].edges(count)
+        return edges[edges["source"].isin(self.labels) & edges["target"].isin(self.labels)]
 
     def _space_of(self, name: str) -> ClassSpace:
         if name in self.tables:
@@ -97,21 +127,13 @@ class GraphExplorer(LinkedExplorer):
     def _click(self, position: int) -> None:
         self.select(None if self.labels[position] == self.selection.label else self.labels[position])
 
-    def _matches(self) -> list[Any]:
-        text = self.search.value.casefold()
-        exact = [label for label in self.labels if str(label) == self.search.value]
-        return exact or [label for label in self.labels if text and text in str(label).casefold()]
-
-    def _search(self) -> None:
-        matches = self._matches()
-        self.select(matches[0] if len(matches) == 1 else None)
-
     def draw(self) -> None:
         space, label, count = self.space_of(self.embedding.value), self.selection.label, self.neighbours.value
-        edges = self.edges_of(space, self.edges.value, count)
+        kind = self.edges.value
+        edges, self.whose.value = self.edges_of(space, kind, count), tag("p", _whose(self.model, self.weights, kind))
         if label not in self.labels:
-            marked, label = self._matches(), None
-            found = tag("p", f"{len(marked)} classes match the search.") * bool(self.search.value)
+            marked, label = matching(self.search.value, self.labels), None
+            found = search_result(marked) * bool(self.search.value)
             self.details.value = section("Click a class", found + tag("p", ZOOM_HINT))
         else:
             nearest, other = space.nearest(label, count), self.selection.other
@@ -119,8 +141,8 @@ class GraphExplorer(LinkedExplorer):
             marked = [other, *nearest.index]
             self.details.value = (
                 _heading(space, self.report, label)
-                + _edge_tables(space, edges, label, self.edges.value)
+                + _edge_tables(space, edges, label, _edge_titles(kind, self.weights.get(kind)))
                 + section("Nearest classes", _class_table(space, "cosine", nearest, 15))
                 + attribute_tables(self.space.table, label, other)
             )
-        self.plot.show(graph_figure(space, edges, label, marked, self.view))
+        self.plot.show(graph_figure(space, edges, label, marked, self.view, self.plot.width))

@@ -12,97 +12,92 @@ from typing import Any
 
 import anywidget
 import plotly.graph_objects as go
-import traitlets
 from plotly.offline import get_plotlyjs
+
+from .bridge import SHARED_SCRIPT, Bridge, Channel
 
 ZOOM_HINT = "Drag to zoom in on more names, and double-click to go back."
 
 # %% ../../nbs/explore/plot.ipynb #533c3443
-class _Library(anywidget.AnyWidget):
-    _esm = """export default {initialize({model}) {
-      globalThis.zslPlotly ??= import(URL.createObjectURL(new Blob([model.get("source")], {type: "text/javascript"})));
-    }}"""
-    source = traitlets.Bytes().tag(sync=True)
-
-
 @cache
-def _library() -> _Library:
-    module = f"const module = {{exports: {{}}}};\n{get_plotlyjs()}\nexport default module.exports;"
-    return _Library(source=module.encode())
+def _library() -> Channel:
+    return Channel(
+        content=f"const module = {{exports: {{}}}};\n{get_plotlyjs()}\nexport default module.exports;".encode()
+    )
 
 # %% ../../nbs/explore/plot.ipynb #9aa2ee18
 _SCRIPT = """
+const library = model => globalThis.zslPlotly ??= model.widget_manager.get_model(model.get("library").split(":")[1])
+  .then(channel => import(URL.createObjectURL(new Blob([channel.get("content")], {type: "text/javascript"}))));
 async function render({model, el, host}) {
-  await host.getWidget(model.get("library"));
-  const Plotly = (await globalThis.zslPlotly).default;
-  const plot = el.appendChild(Object.assign(document.createElement("div"), {className: "zsl-plot"}));
+  const channel = await host.getModel(model.get("channel")), Plotly = (await library(model)).default;
+  const plot = el.appendChild(make("div", "zsl-plot"));
   const buttons = [["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "autoScale2d", "toImage"]];
   const config = {displaylogo: false, doubleClick: "autosize", showTips: false, modeBarButtons: buttons};
-  let traces = new Map();
-  function draw() {
-    const {data = [], layout = {}} = JSON.parse(model.get("drawing")), known = traces;
+  let traces = new Map(), visible = true, drawn, width, told, clicked, timer;
+  async function draw() {
+    const content = channel.get("content"), room = el.clientWidth || width;
+    if (!visible || (content === drawn && room === width)) return;
+    [drawn, width] = [content, room];
+    const {data = [], layout = {}} = JSON.parse(content || '{"layout": {"height": 10}}'), known = traces;
     const keys = data.map((trace, i) => i + JSON.stringify(trace));
     traces = new Map(keys.map((key, i) => [key, known.get(key) ?? data[i]]));
-    return Plotly.react(plot, [...traces.values()], layout, config);
+    layout.width = Math.min(layout.width ?? Infinity, room || 700);
+    layout.dragmode = plot.layout?.dragmode;
+    plot.style.visibility = content ? "" : "hidden";
+    await Plotly.react(plot, [...traces.values()], layout, config);
+    adviseOnFonts(el);
   }
-  const first = model.get("drawing");
   await draw();
-  let visible = true, stale = first !== model.get("drawing");
-  const catchUp = () => { if (visible && stale) { stale = false; draw(); } };
-  const sight = new IntersectionObserver(entries => { visible = entries.at(-1).isIntersecting; catchUp(); });
+  const sight = new IntersectionObserver(entries => { visible = entries.at(-1).isIntersecting; draw(); });
+  const size = new ResizeObserver(() => {
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      if (el.clientWidth && el.clientWidth !== told) channel.send({resize: told = el.clientWidth});
+      draw();
+    }, 100);
+  });
   sight.observe(el);
-  model.on("change:drawing", () => { stale = true; catchUp(); });
-  plot.on("plotly_click", ({points: [{customdata}]}) => customdata === undefined || model.send({click: customdata}));
+  size.observe(el);
+  channel.on("change:content", draw);
+  let presses = 0;
+  plot.addEventListener("mousedown", ({detail}) => {
+    if ((presses = detail) === 2 && clicked) channel.send({unclick: true});
+    clicked = false;
+  }, true);
+  plot.on("plotly_click", ({points: [{customdata}]}) => {
+    if (clicked = presses < 2 && customdata !== undefined) channel.send({click: customdata});
+  });
   plot.on("plotly_relayout", change => {
     const keys = Object.keys(change).join(), {xaxis, yaxis} = plot.layout;
-    if (keys.includes("range")) model.send({zoom: keys.includes("autorange") ? null : [xaxis.range, yaxis.range]});
+    if (keys.includes("range")) channel.send({zoom: keys.includes("autorange") ? null : [xaxis.range, yaxis.range]});
   });
-  const watcher = new ResizeObserver(() => plot.offsetWidth && !plot.layout.width && Plotly.Plots.resize(plot));
-  watcher.observe(el);
-  return () => { sight.disconnect(); watcher.disconnect(); Plotly.purge(plot); };
+  return () => { clearTimeout(timer); sight.disconnect(); size.disconnect(); Plotly.purge(plot); };
 }
-export default {render};
+export default {initialize({model}) { library(model); }, render};
 """
 
-# %% ../../nbs/explore/plot.ipynb #5db2c5c5
-_STYLE = """
-.zsl-plot { color: var(--jp-ui-font-color1, #777); }
-.zsl-plot :is(.cartesianlayer, .infolayer) text { fill: currentColor !important; }
-.zsl-plot .textpoint text { stroke: var(--jp-layout-color0); stroke-width: 3px; paint-order: stroke; }
-.zsl-panel > div { line-height: 1.4 !important; overflow-wrap: anywhere; color: var(--jp-ui-font-color1); }
-.zsl-details > div { columns: 250px; align-self: flex-start !important; }
-.zsl-panel section { break-inside: avoid; padding-bottom: 8px; }
-.zsl-panel h3 { margin: 4px 0; column-span: all; font-size: 15px; }
-.zsl-panel h4 { margin: 0; padding: 4px 0 2px; font-size: 13px; }
-.zsl-panel p { margin: 2px 0; }
-.zsl-panel table { border-collapse: collapse; width: 100%; font-size: 12px; font-variant-numeric: tabular-nums; }
-.zsl-panel :is(td, th) { padding: 2px 6px 2px 0; text-align: left; border-bottom: 1px solid #7773; }
-.zsl-panel .number { text-align: right; white-space: nowrap; overflow-wrap: normal; }
-.zsl-panel img { height: 38px; margin: 0 2px 2px 0; vertical-align: top; outline: 1px solid #7775; }
-.zsl-mean img { float: left; height: 78px; }
-.zsl-mean ~ p { clear: left; }
-.zsl-runs :is(td, th) { padding-right: 14px; }
-.zsl-error p { border-left: 4px solid #D55E00; padding: 4px 8px; background: #D55E0022; white-space: pre-wrap; }
-"""
+# %% ../../nbs/explore/plot.ipynb #ade74fb0
+class Plot(Bridge):
+    """Shows a figure, at most `widest` pixels wide. It shrinks to `least` before its neighbours wrap.
 
-# %% ../../nbs/explore/plot.ipynb #cbd0ea8b
-class Plot(anywidget.AnyWidget):
-    "Shows a figure. `on_click` gets a clicked point's `customdata`, and `on_zoom` the ranges, or None for all."
+    The actions are `click`, which gets a point's `customdata`; `unclick`; `zoom`, which gets the ranges, or None for
+    all; and `resize`, which is called once `width` has changed.
+    """
 
-    _esm, _css = _SCRIPT, _STYLE
+    _esm = SHARED_SCRIPT + _SCRIPT
     library = anywidget.WidgetTrait().tag(sync=True)
-    drawing = traitlets.Unicode("{}").tag(sync=True)
 
-    def __init__(self, on_click: Callable[[Any], None] | None = None, on_zoom: Callable[[Any], None] | None = None):
-        super().__init__(library=_library(), layout={"max_width": "100%", "overflow": "auto hidden"})
-        self.figure, self.actions = go.Figure(), {"click": on_click, "zoom": on_zoom}
-        self.on_msg(lambda _, message, buffers: self.receive(**message))
+    def __init__(self, widest: int = 1100, least: int = 440, /, **actions: Callable[[Any], None]) -> None:
+        layout = {"flex": f"100 1 {least}px", "max_width": f"{widest}px", "min_width": "0", "overflow": "hidden"}
+        super().__init__(actions | {"resize": self._resize}, library=_library(), layout=layout)
+        self.width, self.on_resize = widest, actions.get("resize")
+        self.figure: go.Figure | None = None
+
+    def _resize(self, width: int) -> None:
+        changed, self.width = width != self.width, width
+        if changed and self.on_resize:
+            self.on_resize(width)
 
     def show(self, figure: go.Figure) -> None:
-        self.figure, self.drawing = figure, figure.to_json()
-
-    def receive(self, **events: Any) -> None:
-        "Act as if the reader had done this, as in `receive(click=3)`."
-        for event, value in events.items():
-            if action := self.actions[event]:
-                action(value)
+        self.figure, self.channel.content = figure, figure.to_json()

@@ -45,7 +45,7 @@ class RunsExplorer(Explorer):
         names = sorted(set(self.names))
         self.compare = self.control(widgets.SelectMultiple(options=names, value=names, description="Compare"))
         self.compare.rows = min(max(len(names), 2), 6)
-        self.arrange(row(self.sort, self.average, self.compare), self.table, self.plot)
+        self.arrange(row(self.sort, self.average, self.compare), self.table, row(self.plot))
 
     def draw(self) -> None:
         picked = self.runs[self.names.isin(self.compare.value)]

@@ -47,9 +47,9 @@ class TradeoffExplorer(LinkedExplorer):
         self.offset = self.control(_offset_slider(report))
         self._drawn_offset: float | None = None
         self.reset = self.control(widgets.Button(description="Back to 0"), lambda: self._slide(0))
-        self.curve, self.readout, self.details = Plot(self.guarded(self._slide)), panel("zsl-readout"), side_panel()
-        self.plot = Plot(self.guarded(self._click), self.guarded(self.zoom))
-        left = widgets.VBox([self.curve, self.readout], layout={"width": "400px"})
+        self.curve, self.readout = Plot(390, 300, click=self.guarded(self._slide)), panel("zsl-readout", height="110px")
+        self.plot, self.details = self.clickable_plot(self._click, 640), side_panel(300)
+        left = widgets.VBox([row(self.curve), self.readout], layout={"flex": "0 1 390px", "min_width": "0"})
         self.arrange(row(self.offset, self.reset), row(left, self.plot, self.details))
 
     def _slide(self, offset: float) -> None:
@@ -64,6 +64,6 @@ class TradeoffExplorer(LinkedExplorer):
         selected: tuple[Any, Any] = self.selection.label, self.selection.other
         if report.offset != self._drawn_offset:
             self.readout.value, self._drawn_offset = _readout(report), report.offset
-            self.curve.show(tradeoff_figure(report).update_layout(width=390, height=390, uirevision="kept"))
-        self.plot.show(confusion_figure(report, selected=selected, view=self.view, side=380))
-        self.details.value = cell_details({self.name: report}, False, *selected) if selected[0] is not None else ""
+            self.curve.show(tradeoff_figure(report).update_layout(height=390, uirevision="kept"))
+        self.plot.show(confusion_figure(report, selected=selected, view=self.view, side=380, width=self.plot.width))
+        self.details.value = cell_details({self.name: report}, False, *selected)

@@ -29,8 +29,9 @@ class TrainingExplorer(Explorer):
         super().__init__()
         self.history, self.latest, self._drawn = history, Progress("waiting", 0, 0, {}), 0.0
         self.losses: dict[int, dict[str, float]] = {}
-        self.bar, self.status, self.plot = widgets.FloatProgress(max=1), panel("zsl-status"), Plot()
-        self.arrange(*[row(self.bar, self.status)] * (history is None), self.plot)
+        self.bar, self.status = widgets.FloatProgress(max=1), panel("zsl-status")
+        self.plot = Plot(resize=self.guarded(self._reflow))
+        self.arrange(*[row(self.bar, self.status)] * (history is None), row(self.plot))
 
     def watch(self, event: Progress) -> None:
         if event.stage != self.latest.stage or event.step <= self.latest.step:
@@ -44,9 +45,14 @@ class TrainingExplorer(Explorer):
         stage, step, total, _ = self.latest
         self.bar.value = step / total if total else 0
         self.status.value = tag("p", f"{stage.capitalize()}: step {step}" + f" of {total}" * bool(total))
+        self._reflow()
+
+    def _reflow(self, width: int = 0) -> None:
         history = pd.DataFrame.from_dict(self.losses, orient="index") if self.history is None else self.history
         if history.size:
-            self.plot.show(loss_figure(history))
+            self.plot.show(
+                loss_figure(history, 3 if self.plot.width > 700 else 2).update_layout(uirevision=self.latest.stage)
+            )
 
 # %% ../../nbs/explore/training_explorer.ipynb #b9f70f87
 def watch_fit(estimator: Any, data: Dataset) -> Report:

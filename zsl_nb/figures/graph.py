@@ -16,13 +16,13 @@ import plotly.graph_objects as go
 from ..core.arrays import Array
 from .classes import ClassSpace
 from .placement import place_labels
-from .theme import BLUE, GREEN, GREY, ORANGE, PURPLE, View, faded, plain, shorten, themed_figure
+from .theme import BLUE, GREEN, GREY, ORANGE, PURPLE, View, callout, faded, plain, shorten, themed_figure
 
-_SIZE, _WHOLE = (680, 560), ((-0.06, 1.06), (-0.05, 1.05))
+_HEIGHT, _WHOLE = 560, ((-0.06, 1.06), (-0.05, 1.05))
 
 # %% ../../nbs/figures/graph.ipynb #c04e6ba2
 def _nodes(space: ClassSpace, bright: Array) -> list[go.Scatter]:
-    size, traces = np.clip(150 / np.sqrt(len(bright)), 6, 11), []
+    size, traces = np.clip(150 / np.sqrt(len(bright)), 4 if len(bright) > 2000 else 6, 11), []
     for name, colour, symbol in ("seen", BLUE, "circle"), ("unseen", ORANGE, "diamond"):
         rows = np.flatnonzero(space.is_seen == (name == "seen"))
         x, y = space.points[rows].T.astype(np.float32)
@@ -56,12 +56,30 @@ def _edge_keys(edges: pd.DataFrame) -> list[go.Scatter]:
     signs = {"negative weight" if sign else "positive weight": sign for sign in np.unique(edges["weight"] < 0)}
     return [go.Scatter(x=[None], mode="lines", name=name, line=_line(sign, 2, 1)) for name, sign in signs.items()]
 
-# %% ../../nbs/figures/graph.ipynb #3a61b488
-def _labels(space: ClassSpace, urgent: list[int], rest: list[int], view: View) -> go.Scatter:
-    rows, ((left, right), (bottom, top)) = np.array(urgent + rest, int), view
-    pixels = (space.points[rows] - [left, top]) / [right - left, bottom - top] * _SIZE
+# %% ../../nbs/figures/graph.ipynb #aa536acf
+def _pixels(points: Array, view: View, size: tuple[int, int]) -> Array:
+    (left, right), (bottom, top) = view
+    return np.asarray((points - [left, top]) / [right - left, bottom - top] * size)
+
+
+def _callouts(space: ClassSpace, rows: list[int], view: View, size: tuple[int, int]) -> tuple[list[Any], list[slice]]:
+    "The selected class's name, if it is in view, and the pixels that it covers."
+    for row, (x, y) in zip(rows, _pixels(space.points[rows], view, size), strict=True):
+        if 0 <= x < size[0] and 0 <= y < size[1]:
+            text = shorten(space.table.index[row], 34)
+            point, width = space.points[row], 7 * len(text) + 16
+            note = callout(plain(text), point[0], point[1], x / size[0], y / size[1])
+            left, top = x - width * {"left": 0, "center": 0.5, "right": 1}[note["xanchor"]], y + note["ay"] - 11
+            return [note], [slice(max(int(at), 0), int(at + extent)) for at, extent in ((left, width), (top, 22))]
+    return [], []
+
+
+def _labels(
+    space: ClassSpace, urgent: list[int], rest: list[int], view: View, size: tuple[int, int], avoid: list[slice]
+) -> go.Scatter:
+    rows = np.array(urgent + rest, int)
     texts = [shorten(label, 26) for label in space.table.index[rows].tolist()]
-    sides = place_labels(pixels, texts, _SIZE, len(urgent))
+    sides = place_labels(_pixels(space.points[rows], view, size), texts, size, len(urgent), avoid)
     x, y = space.points[rows[list(sides)]].T.astype(np.float32)
     trace = go.Scatter(x=x, y=y, mode="markers+text", marker={"size": 9, "opacity": 0}, textfont={"size": 11})
     text, positions = [plain(texts[index]) for index in sides], list(sides.values())
@@ -69,15 +87,21 @@ def _labels(space: ClassSpace, urgent: list[int], rest: list[int], view: View) -
 
 # %% ../../nbs/figures/graph.ipynb #8ecdc557
 def graph_figure(
-    space: ClassSpace, edges: pd.DataFrame, selected: Any = None, marked: Sequence[Any] = (), view: View | None = None
+    space: ClassSpace,
+    edges: pd.DataFrame,
+    selected: Any = None,
+    marked: Sequence[Any] = (),
+    view: View | None = None,
+    width: int = 760,
 ) -> go.Figure:
     "The classes and `edges`. `selected` gets a ring and bold edges, and the `marked` classes stand out with it."
     own, view = edges[(edges["source"] == selected) | (edges["target"] == selected)], view or _WHOLE
     ringed = [] if selected is None else [space.position(selected)]
     joined = space.table.index.get_indexer(pd.Index([*marked, *own["source"], *own["target"]])).tolist()
     focus, everyone = list(dict.fromkeys(ringed + joined)), np.arange(len(space.table))
-    urgent = focus or np.flatnonzero(~space.is_seen).tolist()
-    rest = [] if focus and view is _WHOLE else np.setdiff1d(everyone, urgent).tolist()
+    urgent = focus[len(ringed) :] if focus else np.flatnonzero(~space.is_seen).tolist()
+    rest = [] if focus and view is _WHOLE else np.setdiff1d(everyone, urgent + ringed).tolist()
+    notes, covered = _callouts(space, ringed, view, size := (width, _HEIGHT))
     x, y = space.points[ringed].T
     ring = go.Scatter(x=x, y=y, mode="markers", name="selected", hoverinfo="skip", showlegend=False)
     ring.marker = {"symbol": "circle-open", "size": 19, "color": GREY, "line": {"width": 2.5}}
@@ -85,12 +109,13 @@ def graph_figure(
     opacity = float(np.clip(150 / (len(edges) + 1), 0.2, 0.6)) * (0.4 if len(own) else 1)
     widths = np.ceil(3 * own["weight"].abs() / own["weight"].abs().max()).to_numpy()
     return themed_figure(
-        [*nodes, *_edge_keys(edges), ring, _labels(space, urgent, rest, view)],
+        [*nodes, *_edge_keys(edges), ring, _labels(space, urgent, rest, view, size, covered)],
+        annotations=notes,
         shapes=_edges(space, edges, np.ones(len(edges)), opacity) + _edges(space, own, 1.3 * widths, 0.9),
         xaxis={"visible": False, "range": view[0]},
         yaxis={"visible": False, "range": view[1]},
-        legend={"itemclick": False, "itemdoubleclick": False},
+        legend={"itemclick": False, "itemdoubleclick": False, "font": {"size": 11}},
         margin={"l": 0, "r": 0, "t": 30, "b": 0},
-        width=_SIZE[0],
-        height=_SIZE[1] + 30,
+        width=width,
+        height=_HEIGHT + 30,
     )

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['View', 'BLUE', 'ORANGE', 'GREEN', 'PURPLE', 'COLOURS', 'GREY', 'TEMPLATE', 'faded', 'themed_figure', 'shorten',
-           'plain']
+           'plain', 'callout']
 
 # %% ../../nbs/figures/theme.ipynb #6ec49e7a
 import html
@@ -58,3 +58,14 @@ def shorten(name: Any, most: int) -> str:
 def plain(name: Any) -> str:
     "A name as markup that shows exactly that name."
     return html.escape(str(name), quote=False).replace("$", "&#36;")
+
+# %% ../../nbs/figures/theme.ipynb #ab7b8c97
+def callout(text: str, x: float, y: float, across: float, down: float) -> dict[str, Any]:
+    "An annotation at (x, y), which lies these shares of the way `across` and `down` the figure."
+    box = {"bgcolor": "#333333", "bordercolor": GREY, "borderpad": 2, "font": {"color": "white", "size": 12}}
+    arrow = {"arrowcolor": GREY, "arrowhead": 0, "arrowwidth": 1.5, "standoff": 6, "ax": 0}
+    lean = {
+        "ay": 30 if down < 0.15 else -30,
+        "xanchor": "left" if across < 0.3 else "right" if across > 0.7 else "center",
+    }
+    return {"text": text, "x": float(x), "y": float(y)} | box | arrow | lean

@@ -12,7 +12,8 @@ import numpy as np
 import plotly.graph_objects as go
 
 from ..evaluation.report import Report
-from .theme import COLOURS, GREY, plain, themed_figure
+from .confusion import report_name
+from .theme import COLOURS, GREY, callout, plain, themed_figure
 
 # %% ../../nbs/figures/tradeoff.ipynb #912d1d7d
 def own_offset_name(report: Report) -> str:
@@ -40,20 +41,29 @@ def _curve(report: Report, name: str, colour: str, dash: str) -> go.Scatter:
 # %% ../../nbs/figures/tradeoff.ipynb #8d587efa
 def tradeoff_figure(reports: Report | Mapping[str, Report]) -> go.Figure:
     "The curve of one report, or of several by name. A report at another offset than 0 gets a ring there."
-    named = {type(reports.model).__name__: reports} if isinstance(reports, Report) else reports
-    traces, origins = [], set()
+    named = {report_name(reports): reports} if isinstance(reports, Report) else reports
+    traces, notes, origins = [], [], set()
     for index, (name, report) in enumerate(named.items()):
         if report.outcomes.is_unseen.all() or len(report.curve()) < 2:
             raise ValueError("The trade-off needs test samples of seen classes as well as of unseen ones.")
         colour, origin = COLOURS[index % 4], own_offset_name(report)
+        name = (
+            f"{name} (transductive)"
+            if getattr(report, "transductive", False) and "transductive" not in str(name)
+            else name
+        )
         traces.append(_curve(report, name, colour, ("solid", "dash", "dot", "dashdot")[index // 4 % 4]))
         star = _point(report.at(0), origin, "star" if origin != "uncalibrated" else "square", colour)
         traces.append(star.update(showlegend=origin not in origins, legendrank=2000))
         origins.add(origin)
         if report.offset:
             traces.append(_point(report, "read off the test set", "circle-open", GREY).update(legendrank=3000))
+        if report.offset or len(named) == 1:
+            down = 0 if report.seen > 20 else 1
+            notes.append(callout(f"H {report.H:.1f}", report.unseen, report.seen, report.unseen / 100, down))
     return themed_figure(
         traces,
+        annotations=notes,
         xaxis={"title": {"text": "unseen accuracy (%)"}, "rangemode": "tozero"},
         yaxis={"title": {"text": "seen accuracy (%)"}, "rangemode": "tozero"},
         legend={"orientation": "v", "x": 0.02, "y": 0.02},

@@ -13,12 +13,12 @@ import plotly.graph_objects as go
 from .theme import BLUE, plain, themed_figure
 
 # %% ../../nbs/figures/training.ipynb #1f603fea
-def loss_figure(history: pd.DataFrame) -> go.Figure:
+def loss_figure(history: pd.DataFrame, columns: int = 3) -> go.Figure:
     "The curves of a table with a column per loss, such as a model's `history_`, against its index."
     history = history.loc[:, (history != 0).any()]
     bins = np.arange(len(history)) * 300 // max(len(history), 300)
     steps, means = history.index.to_series().groupby(bins).mean().to_numpy(np.float32), history.groupby(bins).mean()
-    columns, traces, axes = min(3, max(1, means.shape[1])), [], {}
+    columns, traces, axes = min(columns, max(1, means.shape[1])), [], {}
     for number, (name, values) in enumerate(means.items(), 1):
         curve = go.Scatter(x=steps, y=values.to_numpy(np.float32), name=plain(name), line={"color": BLUE, "width": 1.5})
         traces.append(
