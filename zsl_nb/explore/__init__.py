@@ -40,9 +40,9 @@ def features(source: Any, data: Dataset | None = None) -> FeatureExplorer:
     return feature_explorer(source, data)
 
 
-def runs(folder: str | Path | None = None) -> RunsExplorer:
-    "The saved runs, to sort and compare."
-    return RunsExplorer(folder)
+def runs(folder: str | Path | None = None, data: Dataset | None = None) -> RunsExplorer:
+    "The saved runs, to sort and compare, each with its confusion matrix. Given their `data`, that shows samples too."
+    return RunsExplorer(folder, data)
 
 # %% ../../nbs/explore/explorers.ipynb #5395dfc2
 @overload

@@ -58,7 +58,10 @@ _STYLE = """
 .zsl-panel img { height: 38px; margin: 0 2px 2px 0; vertical-align: top; outline: 1px solid #7775; }
 .zsl-mean img { float: left; height: 78px; }
 .zsl-mean ~ p { clear: left; }
-.zsl-runs :is(td, th) { padding-right: 14px; }
+.zsl-runs { max-height: 360px; }
+.zsl-runs :is(td, th) { padding-right: 14px; overflow-wrap: normal; }
+.zsl-runs td:nth-child(2) { min-width: 160px; overflow-wrap: anywhere; }
+.zsl-runs button { margin: 0 2px 0 0; }
 .zsl-error p { border-left: 4px solid #D55E00; padding: 4px 8px; background: #D55E0022; white-space: pre-wrap; }
 """
 

@@ -11,49 +11,78 @@ from pathlib import Path
 import ipywidgets as widgets
 import pandas as pd
 
+from ..data.dataset import Dataset
 from .base import Explorer, panel, row
-from .markup import table, tag
+from .bridge import Board, sends
+from .confusion_explorer import ConfusionExplorer
+from .markup import Markup, table, tag
 from .plot import Plot
-from ..figures.runs import SETUP, runs_figure, setup_names
+from .saved_report import saved_report
+from ..figures.runs import ACCURACIES, runs_figure, setup_names
+from ..runs.published import published_figures
 from ..runs.records import load_runs
 
 _MEASURES = {"H": False, "zsl": False, "unseen": False, "seen": False, "ausuc": False, "ece": True, "fit_seconds": True}
 
 # %% ../../nbs/explore/runs_explorer.ipynb #6f9aa417
 def runs_table(runs: pd.DataFrame, by: str = "H", average: bool = True) -> pd.DataFrame:
-    "The runs, or each setup's means over its runs, sorted by a column."
-    if average:
-        groups = runs.groupby(SETUP, dropna=False)
-        runs = groups.size().to_frame("runs").join(groups[list(_MEASURES)].mean()).reset_index()
-    columns = [*SETUP, "runs" if average else "seed", *_MEASURES, *["folder"] * (not average)]
-    return runs[columns].sort_values(by, ascending=_MEASURES.get(by, True), kind="stable")
+    "The runs, or each setup's means over its seeds, sorted by a column."
+    measures = {name: (name, "mean") for name in _MEASURES} | {
+        name: (name, "first") for name in ("dataset", "settings")
+    }
+    groups = runs.reset_index(names="row").groupby("setup" if average else "row")
+    lines = groups.agg(rows=("row", list), name=("setup", "first"), **measures)
+    return lines.sort_values(by, ascending=_MEASURES.get(by, True), kind="stable")
 
 # %% ../../nbs/explore/runs_explorer.ipynb #74f09628
 class RunsExplorer(Explorer):
-    "The runs saved in `folder`, which by default is the workspace's."
+    "The runs saved in `folder`, which by default is the workspace's. With their `data`, matrices show samples too."
 
-    def __init__(self, folder: str | Path | None = None) -> None:
+    def __init__(self, folder: str | Path | None = None, data: Dataset | None = None) -> None:
         super().__init__()
-        self.runs, self.table, self.plot = (
-            load_runs(folder),
-            panel("zsl-runs", max_height="360px", overflow="auto"),
-            Plot(),
-        )
-        self.names = setup_names(self.runs) if len(self.runs) else pd.Series([], dtype=str)
-        self.sort = self.control(widgets.Dropdown(options=[*_MEASURES, *SETUP], description="Sort by"))
+        self.folder, self.data, self._listing = folder, data, False
+        self.sort = self.control(widgets.Dropdown(options=[*_MEASURES, "name", "dataset"], description="Sort by"))
         self.average = self.control(widgets.Checkbox(True, description="Average over seeds", indent=False))
-        names = sorted(set(self.names))
-        self.compare = self.control(widgets.SelectMultiple(options=names, value=names, description="Compare"))
-        self.compare.rows = min(max(len(names), 2), 6)
-        self.arrange(row(self.sort, self.average, self.compare), self.table, row(self.plot))
+        self.compare = self.control(widgets.SelectMultiple(description="Compare"))
+        self.refresh = self.control(widgets.Button(description="Refresh"), self._refresh)
+        self.table, self.matrix = Board(open=self.guarded(self._open)), widgets.VBox()
+        self.plot = Plot(resize=self.guarded(lambda _: self.draw()))
+        self._read()
+        controls = row(self.sort, self.average, self.refresh, self.compare)
+        self.arrange(controls, self.table, self.matrix, row(self.plot))
+
+    def _read(self) -> None:
+        runs, hidden = load_runs(self.folder), set(self.compare.options) - set(self.compare.value)
+        self.runs, self._listing = runs.assign(setup=setup_names(runs)), True
+        with self.compare.hold_sync():
+            self.compare.options = names = sorted(set(self.runs["setup"]))
+            self.compare.value, self.compare.rows = [n for n in names if n not in hidden], min(max(len(names), 2), 6)
+        self._listing = False
+
+    def _refresh(self) -> None:
+        self._read()
+        self.draw()
+
+    def _open(self, number: int) -> None:
+        run, title = self.runs.iloc[number], panel()
+        title.value = tag("h3", f"{run['setup']}, seed {run['seed']}") + tag("p", run["folder"])
+        self.matrix.children = [title, ConfusionExplorer(saved_report(run["folder"], self.data))]
+
+    def _buttons(self, rows: list[int]) -> Markup:
+        return Markup("".join(f"<button {sends(open=row)}>seed {self.runs['seed'][row]:d}</button>" for row in rows))
 
     def draw(self) -> None:
-        picked = self.runs[self.names.isin(self.compare.value)]
+        if self._listing:
+            return
+        picked = self.runs[self.runs["setup"].isin(self.compare.value)]
         self.plot.layout.display = None if len(picked) else "none"
         if picked.empty:
             hint = "Pick some runs to compare." if len(self.runs) else "No runs are saved here. `zsl-nb run` saves one."
-            self.table.value = tag("p", hint)
-            return
+            return self.table.show(tag("p", hint))
         shown = runs_table(picked, self.sort.value, self.average.value)
-        self.table.value = table(shown.columns.tolist(), shown.itertuples(index=False), ".1f")
-        self.plot.show(runs_figure(shown[SETUP].drop_duplicates().merge(picked)))
+        lines = [(self._buttons(rows), *rest) for rows, *rest in shown.itertuples(index=False)]
+        markup = table(["confusion matrix", *shown.columns[1:]], lines, ".1f")
+        self.table.show(f"<div class='zsl-scroll zsl-runs'>{markup}</div>")
+        published = published_figures(picked["dataset"].iloc[0]) if picked["dataset"].nunique() == 1 else None
+        by = self.sort.value if self.sort.value in ACCURACIES else "H"
+        self.plot.show(runs_figure(picked, published, by, narrow=self.plot.width < 750))
