@@ -14,10 +14,10 @@ from weakref import WeakKeyDictionary
 
 import ipywidgets as widgets
 
+from ..data.names import as_words, name_key
 from .plot import Plot
 from ..figures.classes import class_space
 from ..figures.theme import View, plain
-from ..files.names import as_words, name_key
 
 # %% ../../nbs/explore/base.ipynb #324a9578
 def row(*children: Any) -> widgets.Box:
