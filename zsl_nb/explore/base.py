@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['row', 'panel', 'side_panel', 'Explorer', 'matching', 'search_box', 'Selection', 'LinkedExplorer']
 
-# %% ../../nbs/explore/base.ipynb #a228f11c
+# %% ../../nbs/explore/base.ipynb #2201576f
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 
 import ipywidgets as widgets
 
-from ..data.names import as_words, name_key
+from ..data.names import as_words, name_key, unnumbered
 from .plot import Plot
 from ..figures.classes import class_space
 from ..figures.theme import View, plain
@@ -82,7 +82,7 @@ def matching(text: str, labels: Sequence[Any]) -> list[Any]:
     wanted = _words(text) or text.split()
     keys = [name_key(label) for label in labels] if wanted else []
     found = [label for label, key in zip(labels, keys, strict=False) if all(word in key for word in wanted)]
-    whole = [label for label in found if wanted in (own := _words(label), own[own[0].isdecimal() :] if own else own)]
+    whole = [label for label in found if wanted in (_words(label), _words(unnumbered(label)))]
     return [label for label in found if str(label) == text] or whole or found
 
 

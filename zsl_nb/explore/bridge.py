@@ -102,6 +102,7 @@ async function render({model, el, host}) {
     adviseOnFonts(el);
   }
   function press(target) {
+    if (target.dataset.send === "{}") return el.closest(".zsl-explorer").querySelector("input").focus();
     board.ariaBusy = "true";
     board.focus({preventScroll: true});
     channel.send(JSON.parse(target.dataset.send));
@@ -117,10 +118,7 @@ async function render({model, el, host}) {
   };
   channel.on("change:content", draw);
   channel.on("change:answered", () => board.ariaBusy = null);
-  channel.on("msg:custom", wanted => {
-    const field = wanted && el.closest(".zsl-explorer").querySelector(wanted);
-    (field || board).focus({preventScroll: true});
-  });
+  channel.on("msg:custom", () => board.focus({preventScroll: true}));
   draw();
 }
 export default {render};
@@ -138,9 +136,8 @@ class Board(Bridge):
     def show(self, markup: str) -> None:
         self.channel.content = markup
 
-    def give_focus(self, selector: str = "") -> None:
-        "Move the keyboard to this board, or to another element of its explorer."
-        self.channel.send(selector)
+    def take_keyboard(self) -> None:
+        self.channel.send("focus")
 
 
 def sends(keys: str = "", **event: Any) -> str:
