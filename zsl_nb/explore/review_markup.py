@@ -137,7 +137,8 @@ def page(pages: Pages, pictures: Mapping[int, str], current: int | None, details
     )
     grid = "".join(group(pages, key, pictures, current) for key in pages.shown)
     return (
-        f"{STYLE}<p class='zsl-line'>{turn}{counts}. <span role='status'>{plain(news)}</span></p><div class='zsl-review'>"
+        f"{STYLE}<p class='zsl-line'>{turn}{counts}. <span role='status'>{plain(news)}</span></p>"
+        "<div class='zsl-review'>"
         f"<div class='zsl-grid zsl-scroll'>{grid}</div><div class='zsl-choice zsl-scroll'>{details}</div></div>"
         + key_legend(pages.count)
         + tag("p", f"Labels are saved in {review.files[0].path}")

@@ -77,7 +77,7 @@ class Pages:
 def neighbour(pages: Pages, row: int | None, way: str) -> int | None:
     "The sample that is Left, Right, Up or Down from `row`."
     step = 1 if way in ("Right", "Down") else -1
-    if row not in pages.rows:
+    if row is None or row not in pages.rows:
         return None
     if way in ("Left", "Right"):
         return int(pages.rows[(pages.rows.index(row) + step) % len(pages.rows)])

@@ -14,8 +14,8 @@ import pandas as pd
 
 from ..benchmarks.loading import load
 from ..data.dataset import Dataset
+from ..data.names import respell
 from ..encoders.word_vectors import name_vectors
-from ..files.names import respell
 from ..files.reading import reading
 from .published import STANDARD_AWA_TEST_CLASSES
 
