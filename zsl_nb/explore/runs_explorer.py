@@ -6,6 +6,7 @@
 __all__ = ['runs_table', 'RunsExplorer']
 
 # %% ../../nbs/explore/runs_explorer.ipynb #6c680c57
+import warnings
 from pathlib import Path
 
 import ipywidgets as widgets
@@ -45,14 +46,16 @@ class RunsExplorer(Explorer):
         self.average = self.control(widgets.Checkbox(True, description="Average over seeds", indent=False))
         self.compare = self.control(widgets.SelectMultiple(description="Compare"))
         self.refresh = self.control(widgets.Button(description="Refresh"), self._refresh)
-        self.table, self.matrix = Board(open=self.guarded(self._open)), widgets.VBox()
+        self.table, self.matrix, self.notes = Board(open=self.guarded(self._open)), widgets.VBox(), panel()
         self.plot = Plot(resize=self.guarded(lambda _: self.draw()))
         self._read()
         controls = row(self.sort, self.average, self.refresh, self.compare)
-        self.arrange(controls, self.table, self.matrix, row(self.plot))
+        self.arrange(controls, self.notes, self.table, self.matrix, row(self.plot))
 
     def _read(self) -> None:
-        runs, hidden = load_runs(self.folder), set(self.compare.options) - set(self.compare.value)
+        with warnings.catch_warnings(record=True, action="always") as skipped:  # Jupyter hides a callback's warnings
+            runs, hidden = load_runs(self.folder), set(self.compare.options) - set(self.compare.value)
+        self.notes.value = "".join(tag("p", warning.message) for warning in skipped or ())
         self.runs, self._listing = runs.assign(setup=setup_names(runs)), True
         with self.compare.hold_sync():
             self.compare.options = names = sorted(set(self.runs["setup"]))

@@ -23,11 +23,14 @@ ACCURACIES = {"zsl": "ZSL top-1", "unseen": "unseen", "seen": "seen", "H": "H"}
 _TELLING = {"dataset": " on {}", "settings": " {}", "fingerprint": ", data {:.6}", "code": ", code {:.6}"}
 
 
+def _marked(names: "pd.Series[str]", runs: pd.DataFrame) -> "pd.Series[str]":
+    transductive = runs["transductive"].eq(True) if "transductive" in runs else False
+    return names.mask(~names.str.contains("transductive") & transductive, names + " (transductive)")
+
+
 def setup_names(runs: pd.DataFrame) -> "pd.Series[str]":
     "The name of each run's setup."
-    names = runs["method"].astype(str)
-    if "transductive" in runs:
-        names = names.mask(runs["transductive"].eq(True), names + " (transductive)")
+    names = _marked(runs["method"].astype(str), runs)
     for column in (column for column in _TELLING if column in runs):
         values = runs[column].fillna("").astype(str)
         varied = values.nunique() > 1 if column == "dataset" else values.groupby(names).transform("nunique") > 1
@@ -43,7 +46,9 @@ def _measured(values: "pd.Series[float]", rows: Array) -> list[go.Scatter]:
     means, errors = groups.mean(), groups.sem().mul(stdtrit(groups.count() - 1, 0.975)).fillna(0)
     bars = {"array": errors, "width": 3, "thickness": 1.5}
     return [
-        go.Scatter(x=values, y=rows, name="one seed", mode="markers", marker={"color": faded(BLUE, 0.45), "size": 5}),
+        go.Scatter(
+            x=values, y=rows, name="one seed or split", mode="markers", marker={"color": faded(BLUE, 0.45), "size": 5}
+        ),
         _valued(means, "mean, with 95% interval", {"color": BLUE, "size": 8}).update(error_x=bars),
     ]
 
@@ -64,7 +69,10 @@ def runs_figure(
 
     `published` has a row per method, like `published_figures()`'s. A `narrow` figure has two panels.
     """
-    setups, columns = runs.get("setup", setup_names(runs)), ["zsl", "H"] if narrow else list(ACCURACIES)
+    runs = runs.assign(setup=_marked(runs["setup"], runs) if "setup" in runs else setup_names(runs))
+    if "split" in runs and runs["split"].nunique() > 1:  # seeds of one class split are not independent
+        runs = runs.groupby(["setup", "split"], as_index=False, sort=False)[list(ACCURACIES)].mean()
+    setups, columns = runs["setup"], ["zsl", "H"] if narrow else list(ACCURACIES)
     order = runs[by].groupby(setups, sort=False).mean().sort_values(ascending=False, kind="stable").index
     others = pd.DataFrame(published).reindex(columns=list(ACCURACIES)).apply(pd.to_numeric, errors="coerce")
     others = others.sort_values(by, ascending=False, kind="stable")
