@@ -144,6 +144,7 @@ class Notebook:
         self.page.wait_for_function(
             """output => [...output.querySelectorAll(".main-svg, select, input, button, table, img")].every(part => {
                 const place = part.closest(".zsl-plot")?.parentElement ?? output;
+                if (part.closest(".zsl-runs")) return true;  // which scrolls
                 return part.getBoundingClientRect().right <= place.getBoundingClientRect().right + 1;
             })""",
             arg=output.element_handle(),

@@ -8,6 +8,7 @@ import urllib.error
 import urllib.request
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from lab_driver import CHROMIUM, Notebook, browser_page, lab_server
 from playwright.sync_api import expect
@@ -39,6 +40,15 @@ class Patient(zsl.KernelPrototypes):
         super().learn(task)
 fitted = zsl.explore.training(Patient(shrinkage=1, width=2, ridge=0.1, calibrate=False), data)
 """
+RECORD = """
+from zsl_nb.runs.records import record_run
+for each in hangul, hangul.replace(X=hangul.X**2):
+    record_run(report.model.clone(), each, "saved", progress=False)
+"""
+COMPOSER = """
+generator = zsl.TFGNSCS(steps=5, components=32, gamma=0.01, eta=0, transfer="ridge", calibrate=False)
+zsl.explore.features(generator.fit(*hangul.training_data(), progress=False), hangul)
+"""
 # As on a very busy machine, anywidget's deadline for loading a script has always passed.
 BUSY = """const timeout = AbortSignal.timeout;
 AbortSignal.timeout = delay => delay === 2000 ? {addEventListener: (_, giveUp) => giveUp()} : timeout(delay);"""
@@ -54,6 +64,10 @@ CELLS = {
     "clear": "graph.select()",
     "break": "graph.edges_of = lambda *arguments: {}['<i>no edges</i>']",
     "live": LIVE,
+    "runs": "zsl.explore.runs('saved')",
+    "record": RECORD,
+    "review": "review = zsl.explore.review(report, labels='labels.csv')\nreview",
+    "composer": COMPOSER,
 }
 
 
@@ -249,3 +263,58 @@ def test_losses_are_drawn_while_the_fit_runs(notebook, server):
     finally:
         Path(server["root_dir"], "go on").touch()
     expect(output).to_contain_text("Fitted in")
+
+
+def test_runs_refresh_stay_apart_and_open_their_matrix(notebook):
+    output = run(notebook, "runs")
+    expect(output).to_contain_text("No runs are saved")
+    run(notebook, "record")
+    output.get_by_role("button", name="Refresh").click()
+    expect(output.locator(".zsl-runs tr", has_text=", data ")).to_have_count(2)
+    output.get_by_role("button", name="seed 0").first.click()
+    output.locator("select[size]:not([multiple])").select_option(index=0)
+    expect(output.locator(".zsl-details")).to_contain_text("taken for")
+    with notebook.window(900):
+        notebook.expect_to_fit(output)
+
+
+def test_the_composer_says_how_it_drew_a_syllable_without_a_final(notebook):
+    output = run(notebook, "composer")
+    output.get_by_label("Final").select_option(index=0)
+    expect(output.locator(".zsl-details section").first).to_contain_text("13 of 160 seen syllables have no final")
+    with notebook.window(900):
+        notebook.expect_to_fit(output)
+
+
+def test_review_by_mouse_and_keyboard(notebook, server):
+    output, keys, saved = run(notebook, "review"), notebook.page.keyboard, Path(server["root_dir"], "labels.csv")
+    tiles, cells = output.locator(".zsl-tile"), notebook.page.locator(".jp-CodeCell").count()
+
+    def answered(count):
+        expect(output).to_contain_text(re.compile(rf"\b{count} of [\d,]+ reviewed"))
+        expect(output.locator("[aria-busy]")).to_have_count(0)
+        return pd.read_csv(saved)["label"].tolist()
+
+    tiles.nth(1).click()
+    keys.press("ArrowRight")
+    expect(tiles.nth(2)).to_have_attribute("aria-current", "true")
+    expect(output.locator(".zsl-choice")).to_contain_text("Why")
+    expect(output.locator("[aria-busy]")).to_have_count(0)
+    runner_up = output.locator(".zsl-choice button span").nth(1).inner_text()
+    keys.press("2")
+    assert answered(1) == [runner_up]
+    keys.press("/")
+    keys.type("herring")
+    expect(output.locator(".zsl-choice button").first).to_contain_text("Herring")
+    keys.press("Enter")
+    assert answered(2) == [runner_up, "062.Herring_Gull"]
+    expect(output.locator(".zsl-board")).to_be_focused()
+    keys.press("u")
+    assert answered(1) == [runner_up]
+    output.locator(".zsl-choice button").first.click()
+    assert len(answered(2)) == 2 and notebook.page.locator(".jp-CodeCell").count() == cells
+    output.get_by_role("button", name="Adapt").click()
+    expect(output).to_contain_text("predictions changed")
+    with notebook.window(900):
+        notebook.expect_to_fit(output)
+    expect(run(notebook, "review")).to_contain_text(re.compile(r"\b2 of [\d,]+ reviewed"))
