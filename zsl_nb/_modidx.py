@@ -1242,6 +1242,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                      'zsl_nb/figures/placement.py')},
             'zsl_nb.figures.runs': { 'zsl_nb.figures.runs._marked': ('figures/runs.html#_marked', 'zsl_nb/figures/runs.py'),
                                      'zsl_nb.figures.runs._measured': ('figures/runs.html#_measured', 'zsl_nb/figures/runs.py'),
+                                     'zsl_nb.figures.runs._own_settings': ('figures/runs.html#_own_settings', 'zsl_nb/figures/runs.py'),
                                      'zsl_nb.figures.runs._tick': ('figures/runs.html#_tick', 'zsl_nb/figures/runs.py'),
                                      'zsl_nb.figures.runs._valued': ('figures/runs.html#_valued', 'zsl_nb/figures/runs.py'),
                                      'zsl_nb.figures.runs.runs_figure': ('figures/runs.html#runs_figure', 'zsl_nb/figures/runs.py'),

@@ -22,9 +22,15 @@ from ..labelling.review import NO_CLASS, OPEN, Review
 # %% ../../nbs/explore/review_markup.ipynb #58d3ad14
 STYLE = """<style>
 .zsl-review { display: flex; flex-wrap: wrap; gap: 8px 14px; }
-.zsl-grid { flex: 100 1 380px; height: 560px; display: flex; flex-wrap: wrap; gap: 0 18px; align-content: start; }
-.zsl-choice { flex: 1 1 280px; height: 560px; }
-@container (max-width: 690px) { .zsl-grid { height: 300px; } .zsl-choice { height: 400px; } }
+.zsl-grid { flex: 100 1 380px; max-width: 800px; height: 560px; }
+.zsl-grid { display: flex; flex-wrap: wrap; gap: 0 18px; align-content: start; }
+.zsl-choice { flex: 1 1 280px; max-width: 480px; height: 560px; }
+@container (max-width: 673px) {
+  .zsl-grid { height: 300px; }
+  .zsl-choice { height: 380px; max-width: none; }
+  .zsl-choice > img { float: right; max-width: 30%; margin-left: 8px !important; }
+  .zsl-choice > button { max-width: 65%; }
+}
 .zsl-grid h4 button { font-weight: normal; font-size: 11px; margin-left: 6px; }
 .zsl-tiles { display: flex; flex-wrap: wrap; gap: 6px; padding: 3px; }
 .zsl-tile { width: 72px; font-size: 11px; text-align: center; cursor: pointer; }

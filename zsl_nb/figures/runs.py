@@ -6,6 +6,7 @@
 __all__ = ['ACCURACIES', 'setup_names', 'runs_figure']
 
 # %% ../../nbs/figures/runs.ipynb #1443b606
+import re
 import textwrap
 from typing import Any
 
@@ -28,11 +29,18 @@ def _marked(names: "pd.Series[str]", runs: pd.DataFrame) -> "pd.Series[str]":
     return names.mask(~names.str.contains("transductive") & transductive, names + " (transductive)")
 
 
+def _own_settings(settings: "pd.Series[str]") -> list[str]:
+    parts = [re.split(r", (?=\w+=)", text) for text in settings]
+    common = set(parts[0]).intersection(*parts)
+    return [", ".join(part for part in own if part not in common) for own in parts]
+
+
 def setup_names(runs: pd.DataFrame) -> "pd.Series[str]":
     "The name of each run's setup."
     names = _marked(runs["method"].astype(str), runs)
     for column in (column for column in _TELLING if column in runs):
         values = runs[column].fillna("").astype(str)
+        values = values.groupby(names).transform(_own_settings) if column == "settings" else values
         varied = values.nunique() > 1 if column == "dataset" else values.groupby(names).transform("nunique") > 1
         if column == "fingerprint":  # no two methods on other data may look comparable
             varied = values.groupby(runs["dataset"]).transform("nunique") > 1
@@ -47,9 +55,9 @@ def _measured(values: "pd.Series[float]", rows: Array) -> list[go.Scatter]:
     bars = {"array": errors, "width": 3, "thickness": 1.5}
     return [
         go.Scatter(
-            x=values, y=rows, name="one seed or split", mode="markers", marker={"color": faded(BLUE, 0.45), "size": 5}
+            x=values, y=rows, name="run or split", mode="markers", marker={"color": faded(BLUE, 0.45), "size": 5}
         ),
-        _valued(means, "mean, with 95% interval", {"color": BLUE, "size": 8}).update(error_x=bars),
+        _valued(means, "mean ± 95%", {"color": BLUE, "size": 8}).update(error_x=bars),
     ]
 
 
@@ -100,6 +108,6 @@ def runs_figure(
         yaxis={"tickvals": list(range(len(names))), "ticktext": names, "range": [len(names) - 0.5, -0.8]},
         grid={"rows": 1, "columns": len(columns), "pattern": "coupled"},
         shapes=[line] if len(others) else [],
-        legend={"xref": "container"},
+        legend={"x": 1, "xanchor": "right"},
         height=110 + 32 * len(names),
     )
