@@ -18,6 +18,7 @@ from ..data.cells import column_kind, column_texts
 from ..data.columns import column_roles, having, suggested_role, whole_numbers
 from ..data.inputs import listing
 from ..data.names import name_key
+from .reading import reading
 from .tables import Table, in_numbered_order, read_table, row_numbers
 
 # %% ../../nbs/files/labels.ipynb #4fde1db2
@@ -32,7 +33,12 @@ def label_columns(table: Table, roles: Mapping[Any, str]) -> list[Any]:
     headed += [heading for heading in having(roles, "id") if re.match("class|label", name_key(heading))]
     named = [heading for heading in having(roles, "name") if suggested_role(heading) == "name"]
     found = sorted(having(roles, "label"), key=lambda heading: name_key(heading) != "class")
-    if not (found := found or headed + having(roles, "category") + named) and table.matrix is not None:
+    repeated = [
+        h
+        for h in having(roles, "number")
+        if suggested_role(h) == "label" and 2 * table.cells[h].nunique() <= len(table.cells)
+    ]
+    if not (found := found or repeated or headed + having(roles, "category") + named) and table.matrix is not None:
         return list(roles) if len(roles) == 1 and not suggested_role(next(iter(roles))) else []
     return found
 
@@ -41,12 +47,14 @@ def read_labels(path: str | Path) -> tuple[Table, list[Any]]:
     "A file of labels, and the columns that may be the labels. With no header, that is the last."
     table = read_table(path, "labels")
     if not table.headed or table.cells.shape[1] == 1:
-        cells = in_numbered_order(table).rename(columns={row_numbers(table): "id"})
-        return replace(table, cells=cells), [h for h in cells if column_kind(cells[h]) != "file"][-1:]
-    if not (headings := label_columns(table, column_roles(table.cells))):
-        raise ValueError(
-            f"{table.path} needs a column headed 'label' or 'class'; it has {listing(table.cells.columns)}."
-        )
+        table = replace(table, cells=in_numbered_order(table).rename(columns={row_numbers(table): "id"}))
+        headings = [h for h in table.cells if column_kind(table.cells[h]) != "file"][-1:]
+    else:
+        headings = label_columns(table, column_roles(table.cells))
+    with reading(table.path):
+        if not headings:
+            raise ValueError(f"it needs a column headed 'label' or 'class'; it has {listing(table.cells.columns)}.")
+        column_texts(table.cells[headings[0]])  # refuses a gap
     return table, headings
 
 # %% ../../nbs/files/labels.ipynb #bdb98929

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_dataset', 'set_aside']
 
-# %% ../../nbs/labelling/own_dataset.ipynb #b2c2ffa2
+# %% ../../nbs/labelling/own_dataset.ipynb #dc359677
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,8 +25,10 @@ from ..encoders.class_embeddings import embed_classes
 from ..encoders.image_encoders import ImageEncoder
 from ..encoders.pretrained import find_pretrained
 from ..encoders.text_encoders import sentence_vectors
-from ..files.class_files import ClassSource, Described, read_class_files
-from ..files.samples import Samples, read_labelled
+from ..files.class_files import ClassSource, read_class_files
+from ..files.class_tables import Described
+from ..files.sample_tables import Samples
+from ..files.samples import read_labelled
 from ..files.tables import read_list
 from .choices import choose_encoders, shared_columns
 
@@ -56,9 +58,8 @@ def _labels_and_classes(
         return np.array([], str), described
     codes, labels = pd.factorize(found.labels[heading])
     y = described.named(labels.tolist(), f"These labels of {source} are not among the classes")[codes]
-    note = describe_roles(
-        Path(source).name, {"labels": [heading] * (heading is not None)} | found.taken, found.headings
-    )
+    taken = found.taken if "labels in" in found.taken else {"labels": [heading]} | found.taken
+    note = describe_roles(Path(source).name, taken, found.headings)
     return y, replace(described, notes=(note,) * bool(found.headings) + described.notes)
 
 # %% ../../nbs/labelling/own_dataset.ipynb #85d8f3de
