@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,13 @@ import zsl_nb as zsl
 from zsl_nb.components.transfer.operator import make_transfer
 from zsl_nb.estimator.preparation import embed
 from zsl_nb.explore.markup import thumbnails
+from zsl_nb.explore.saved_report import saved_report
 from zsl_nb.figures.classes import class_space
 from zsl_nb.figures.confusion import ORDERS, class_order, confusion_figure
 from zsl_nb.figures.edges import EDGES, class_edges
 from zsl_nb.figures.placement import class_layout
 from zsl_nb.figures.tradeoff import tradeoff_figure
+from zsl_nb.runs.records import record_run
 
 LABELS = {"integers": list(range(12)), "markup": [f"<i>${number}$ & co" for number in range(12)]}
 
@@ -82,6 +85,32 @@ def test_the_graph_opens_on_the_weights_that_make_the_models_prototypes(method):
     assert f"<td>{lender}</td><td class='number'>{weights[:, 0].max():+.2f}" in shown(explorer).split("Borrows")[1]
 
 
+@pytest.mark.parametrize("settings", [{"transfer": "markov", "neighbours": 3}, {"neighbours": "all"}])
+def test_the_graph_of_tfgnscs_is_the_one_that_it_trained_with(settings):
+    model = zsl.TFGNSCS(steps=2, gamma=0.1, eta=0, calibrate=False, **settings)
+    explorer = zsl.explore.graph(model.fit(*toy(LABELS["integers"]).training_data(), progress=False))
+    kinds = list(explorer.edges.options.values())
+    for kind, matrix in zip(kinds, (model.transfer_.operator, model.graph_.W_su), strict=False):
+        edges = explorer.edges_of(explorer.space, kind, 1).drop_duplicates("target").set_index("target")
+        assert edges.source[model.unseen_classes_].tolist() == model.seen_classes_[matrix.argmax(0)].tolist()
+
+
+def test_a_stored_anchored_generator_shows_its_anchors_weights():
+    model = zsl.load_model(Path(__file__).parents[1] / "fixtures/format_1/tfgnscs.zsl")
+    assert zsl.explore.graph(model).edges.value == "prototypes"
+
+
+def test_transductive_reports_say_so_everywhere(report, tmp_path):
+    run = record_run(report.model.clone(), report.data, tmp_path, progress=False, transductive=True)
+    adapted = zsl.evaluate(report.model.clone(), report.data, transductive=True, progress=False)
+    explorers = [make(adapted) for make in (zsl.explore.graph, zsl.explore.tradeoff)]
+    explorers += [zsl.explore.confusion(report, adapted), zsl.explore.confusion(saved_report(run["folder"]))]
+    explorers[0].select(report.data.unseen_classes[0])
+    assert all("transductive" in shown(explorer) for explorer in explorers)
+    assert "transductive" in tradeoff_figure({"mine": adapted}).data[0].name
+    assert "transductive" in zsl.explore.runs(tmp_path).table.channel.content
+
+
 def test_edges_that_are_not_the_models_say_so(report):
     data, label = report.data, report.data.unseen_classes[0]
     sources = {"has no weights": zsl.ESZSL(folds=1).fit(*data.training_data()), "descriptions alone": data}
@@ -91,6 +120,13 @@ def test_edges_that_are_not_the_models_say_so(report):
         for kind in EDGES.keys() & explorer.edges.options.values():
             explorer.edges.value = kind
             assert words in explorer.whose.value and "Borrows" not in shown(explorer)
+
+
+def test_nearest_classes_are_those_that_the_model_sees():
+    data = toy(LABELS["integers"])
+    data = data.replace(classes=data.classes * [1, 1, 1, 30, 1] + [0, 0, 0, 0, 2000])
+    report = zsl.evaluate(zsl.ESZSL(attribute_scaling="range", folds=1), data, progress=False)
+    np.testing.assert_allclose(zsl.explore.graph(report).space.embeddings, embed(report.model, data.classes))
 
 
 def test_graph_of_another_embedding(report):

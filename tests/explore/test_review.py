@@ -2,6 +2,7 @@
 
 import pickle
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -49,13 +50,14 @@ def label(explorer, rows, labels):
 def test_corrections_teach_a_copy_of_the_model(report):
     before, explorer = pickle.dumps(report.model), zsl.explore.review(report)
     truth, guessed = report.data.y[report.rows], explorer.table()["label"]
-    wrong = np.flatnonzero(truth != guessed)[::4]
-    label(explorer, wrong.tolist(), truth[wrong])
+    told = np.flatnonzero(np.isin(truth, report.data.unseen_classes))[::3]
+    for name in report.data.unseen_classes:
+        act(explorer, answer=[told[truth[told] == name].tolist(), *explorer.review.positions([name])])
     table = explorer.table()
     rest = table["status"] != "labelled"
     assert (table["label"] == truth)[rest].mean() > (guessed == truth)[rest].mean()
     assert (table["label"][rest] == explorer.model.predict(report.data.X[report.rows][rest])).all()
-    assert pickle.dumps(report.model) == before and not set(wrong) & set(explorer.pages.rows)
+    assert pickle.dumps(report.model) == before and not set(told) & set(explorer.pages.rows)
 
 
 def test_undo_and_a_changed_answer_leave_no_trace(report):
@@ -120,13 +122,19 @@ def test_texts_are_shown_and_saved_as_text(report, monkeypatch):
     assert zsl.explore.review(model, texts, "labels.csv").table()["label"][:3].tolist() == ["007", "=1+1", "007"]
 
 
-def test_novel_samples_come_first_and_can_be_set_aside(report):
-    X = report.data.X[report.rows]
-    strange = np.random.default_rng(0).normal(0, 5 * X.std(), (3, X.shape[1]))
-    explorer = zsl.explore.review(report.model, np.vstack([strange, X[:100]]))
+def test_novel_samples_come_first_and_can_be_set_aside():
+    data, strange = synthetic(features=64), synthetic(features=64, seed=1).X[:3]
+    model = zsl.KernelPrototypes(**QUICK).fit(*data.training_data())
+    explorer = zsl.explore.review(model, np.vstack([strange, data.X[::10]]))
     assert next(iter(explorer.pages.shown)) == NOVEL and {0, 1, 2} <= set(explorer.pages.groups[NOVEL])
     act(explorer, answer=[[0, 1, 2], NO_CLASS])
     assert explorer.table()["status"][:3].tolist() == ["no class"] * 3 and not explorer.review.files[0].path.exists()
+
+
+def test_a_model_that_cannot_learn_is_refused_at_once():
+    model = zsl.load_model(Path(__file__).parents[1] / "fixtures/format_1/eszsl.zsl")
+    with pytest.raises(ValueError, match="Fit it again"):
+        zsl.explore.review(model, np.ones((2, len(model.feature_map_.shift))))
 
 
 def test_every_view_can_be_worked_to_its_end(report):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['row', 'panel', 'side_panel', 'Explorer', 'matching', 'search_box', 'Selection', 'LinkedExplorer']
 
-# %% ../../nbs/explore/base.ipynb #2201576f
+# %% ../../nbs/explore/base.ipynb #79fc53fa
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +15,7 @@ from weakref import WeakKeyDictionary
 import ipywidgets as widgets
 
 from ..data.names import as_words, name_key, unnumbered
+from ..evaluation.report import Report
 from .plot import Plot
 from ..figures.classes import class_space
 from ..figures.theme import View, plain
@@ -102,11 +103,12 @@ _SELECTIONS: WeakKeyDictionary[Any, Selection] = WeakKeyDictionary()
 
 # %% ../../nbs/explore/base.ipynb #88f00e2e
 class LinkedExplorer(Explorer):
-    "An explorer of the classes of `owner`, a dataset or a model."
+    "An explorer of the classes of a dataset, a model or a report."
 
-    def __init__(self, owner: Any) -> None:
+    def __init__(self, source: Any) -> None:
         super().__init__()
-        self.space, self.selection = class_space(owner), _SELECTIONS.setdefault(owner, Selection())
+        self.owner = source.data if isinstance(source, Report) else source
+        self.space, self.selection = class_space(source), _SELECTIONS.setdefault(self.owner, Selection())
         self.view: View | None = None
         self.labels = self.space.table.index.tolist()
 

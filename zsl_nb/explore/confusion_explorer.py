@@ -57,7 +57,7 @@ class ConfusionExplorer(LinkedExplorer):
 
     def __init__(self, report: Report, other: Report | None = None) -> None:
         self.reports = dict(zip(report_names(report, other), [report, other or report], strict=False))
-        super().__init__(report.data)
+        super().__init__(report)
         tasks, values = {"GZSL: all classes": False, "ZSL: unseen only": True}, {"rates": True, "counts": False}
         self.task = self.control(widgets.Dropdown(options=tasks, description="Task"), self._reorder)
         self.rates = self.control(widgets.Dropdown(options=values, description="Show"))

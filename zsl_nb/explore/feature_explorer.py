@@ -21,9 +21,9 @@ from ..data.hangul import FINALS, compose, hangul_classes
 from ..data.inputs import positions
 from ..evaluation.report import Report
 from .base import LinkedExplorer, row, side_panel
-from .markup import attribute_name, pixel_images, section, table, tag
+from .markup import pixel_images, section, table, tag
 from .plot import Plot
-from ..figures.classes import class_space
+from ..figures.classes import attribute_name, class_space
 from ..figures.features import features_figure
 
 _SAMPLES = 60  # drawn per class

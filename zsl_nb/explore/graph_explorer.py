@@ -42,6 +42,7 @@ def _heading(space: ClassSpace, report: Report | None, label: Any) -> str:
     if report is not None and label in (accuracy := report.per_class()).index:
         facts += f" Accuracy {accuracy.loc[label]:.0f}% among all classes"
         facts += "." if seen else f", {report.per_class(zsl=True).loc[label]:.0f}% among the unseen."
+        facts += " These figures are transductive." * report.transductive
     return tag("h3", label) + f"<p style='column-span: all'>{facts}</p>"
 
 
@@ -76,7 +77,8 @@ def _whose(model: Any, weights: Mapping[str, Weights], kind: str) -> str:
     if model is None:
         return "These edges follow from the descriptions alone. Give a model or a report to see its own."
     if kind in weights:
-        return f"These are the weights that this {type(model).__name__} uses."
+        learned = any(getattr(model.memory_, part, None) is not None for part in ("pooled", "labelled"))
+        return f"These are the weights that this {type(model).__name__} uses." + " Later samples add to them." * learned
     fault = "does not use these edges" if weights else "has no weights between classes"
     return f"This {type(model).__name__} {fault}. The edges only show which descriptions are alike."
 
@@ -86,8 +88,8 @@ class GraphExplorer(LinkedExplorer):
 
     def __init__(self, source: Any, embeddings: Mapping[str, Any] | None = None) -> None:
         self.report = source if isinstance(source, Report) else None
-        self.owner = owner = source.data if self.report else source
-        super().__init__(owner)
+        super().__init__(source)
+        owner = self.owner
         self.tables = {name: _same_classes(given, self.space, name) for name, given in (embeddings or {}).items()}
         sampled = isinstance(owner, Dataset) and len(np.unique(owner.y)) == len(owner.classes)
         names = dict.fromkeys(["as given", *self.tables, *["mean features"] * sampled])
@@ -97,6 +99,7 @@ class GraphExplorer(LinkedExplorer):
             model_weights(self.model),
             getattr(getattr(self.model, "settings_", None), "neighbours", 5),
         )
+        count = count if isinstance(count, int) else 5
         kinds = {f"Model's {name}": name for name in self.weights}
         kinds |= {text: kind for kind, text in EDGES.items() if self.model is None or kind in BLOCKS}
         self.edges = self.control(widgets.Dropdown(options=kinds, description="Edges"))

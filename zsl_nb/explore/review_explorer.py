@@ -107,7 +107,7 @@ class ReviewExplorer(Explorer):
         pool, pictures = self.review.pool, self.pictures
         if len(pictures) > 2000:
             pictures.clear()
-        details = choices(self.review, current, self.search.value) + why(self.model, pool.X[current])
+        details = choices(self.review, current, self.search.value) + why(self.review, current)
         deadline = time.monotonic() + 0.08
         for sample in (sample for sample in [current, *self.pages.rows] if sample not in pictures):
             pictures[sample] = sample_markup(pool, sample)

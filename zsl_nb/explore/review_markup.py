@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['STYLE', 'sample_markup', 'tile', 'button', 'choice', 'key_legend', 'title', 'group', 'choices', 'why', 'page']
 
-# %% ../../nbs/explore/review_markup.ipynb #09cec6e7
+# %% ../../nbs/explore/review_markup.ipynb #fcb758b7
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..core.arrays import Array
 from .base import matching
 from .bridge import sends
-from .markup import photo, pixel_images, search_result, tag
+from .markup import photo, pixel_images, search_result, section, table, tag
+from ..figures.explanation import strongest_reasons
 from ..figures.theme import BLUE, faded, plain, shorten
 from ..labelling.pages import NOVEL, SUGGESTED, Pages
 from ..labelling.pool import Pool
@@ -130,9 +130,15 @@ def choices(review: Review, row: int, search: str = "") -> str:
     markup += choice(row, OPEN, "Remove the label", "Delete Backspace") * (given != OPEN)
     return markup + search_result(found) * bool(search and not 0 < len(found) < 10)
 
-# %% ../../nbs/explore/review_markup.ipynb #0c94ad9e
-def why(model: Any, x: Array) -> str:
-    return ""
+# %% ../../nbs/explore/review_markup.ipynb #2f438344
+def why(review: Review, row: int) -> str:
+    if len(review.offered) < 2:
+        return ""
+    reasons = review.model.explain(review.pool.X[row], review.among)
+    best, second = reasons.attrs["best"], reasons.attrs["runner_up"]
+    rows = [(name, a, b, f"{support:+.1f}") for name, support, a, b in strongest_reasons(reasons, 5).itertuples()]
+    markup = table(["attribute", "A", "B", "for A"], rows) or tag("p", "Their descriptions make no difference.")
+    return section(f"Why {best} (A), and not {second} (B)", markup)
 
 # %% ../../nbs/explore/review_markup.ipynb #240c33ff
 def page(pages: Pages, pictures: Mapping[int, str], current: int | None, details: str, news: str) -> str:

@@ -41,4 +41,6 @@ def saved_report(folder: str | Path, data: Dataset | None = None) -> Report:
         data = _stand_in(model, rows, labels[0], record["dataset"])
     y, predicted, zsl_predicted = (positions(part, data.class_names, f"{path} has unknown classes") for part in labels)
     outcomes = Outcomes(y, np.isin(labels[0], data.unseen_classes), predicted, predicted, np.zeros(len(y)))
-    return Report(model, data, rows, outcomes, zsl_predicted, record["metrics"]["ece"])
+    return Report(
+        model, data, rows, outcomes, zsl_predicted, record["metrics"]["ece"], transductive=record["transductive"]
+    )

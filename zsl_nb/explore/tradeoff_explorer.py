@@ -35,7 +35,7 @@ def _readout(report: Report) -> str:
     rows = [(name, each.unseen, each.seen, each.H) for name, each in points.items()]
     caution = f"Offset {report.offset:+.3g} is read off the test set, so its figures are not a result to report."
     note = caution if report.offset else "Offset 0 is the model as fitted. Any other is read off the test set."
-    return table(["", "unseen", "seen", "H"], rows, ".1f") + tag("p", note)
+    return table(["transductive" * report.transductive, "unseen", "seen", "H"], rows, ".1f") + tag("p", note)
 
 # %% ../../nbs/explore/tradeoff_explorer.ipynb #02efc668
 class TradeoffExplorer(LinkedExplorer):
@@ -43,7 +43,7 @@ class TradeoffExplorer(LinkedExplorer):
 
     def __init__(self, report: Report) -> None:
         (self.name,), self.report = report_names(report), report
-        super().__init__(report.data)
+        super().__init__(report)
         self.offset = self.control(_offset_slider(report))
         self._drawn_offset: float | None = None
         self.reset = self.control(widgets.Button(description="Back to 0"), lambda: self._slide(0))

@@ -35,7 +35,7 @@ def worst_pairs(report: Report, zsl: bool = False, count: int = 10) -> pd.DataFr
 
 # %% ../../nbs/figures/confusion.ipynb #7d662db2
 def report_name(report: Report) -> str:
-    return type(report.model).__name__ + " (transductive)" * getattr(report, "transductive", False)
+    return type(report.model).__name__ + " (transductive)" * report.transductive
 
 
 def report_names(report: Report, other: Report | None = None) -> list[str]:

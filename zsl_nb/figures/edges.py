@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['BLOCKS', 'EDGES', 'class_edges', 'Weights', 'model_weights']
 
-# %% ../../nbs/figures/edges.ipynb #41fe9674
+# %% ../../nbs/figures/edges.ipynb #54058f83
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -15,9 +15,10 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ..components.linear.kernel_ridge import kernel_weights
+from ..components.linear.kernel_ridge import KernelRidge, kernel_weights
 from ..components.transfer.graph import nearest_weights
 from ..components.transfer.operator import TransferForm, make_transfer
+from ..core.tensors import cosine
 from ..estimator.preparation import embed
 from .classes import ClassSpace
 
@@ -61,7 +62,7 @@ def class_edges(space: ClassSpace, kind: str = "W_su", neighbours: int = 5) -> p
     if kind in _FORMS and targets.any():
         weights = _strongest(make_transfer(*ends, _FORMS[kind], neighbours).operator, neighbours)
     else:
-        weights = nearest_weights(*ends, neighbours)
+        weights = nearest_weights(cosine(*ends), neighbours)
     return _edge_table(weights, space.table.index[sources], space.table.index[targets])
 
 # %% ../../nbs/figures/edges.ipynb #e7a2e67a
@@ -78,15 +79,14 @@ class Weights:
         return self.compute()
 
     def edges(self, count: int) -> pd.DataFrame:
-        "Like `class_edges`. A graph keeps the neighbours that it has, and an operator its `count` strongest."
+        "Like `class_edges`, with each class's `count` strongest."
         seen, unseen = self.model.seen_classes_, self.model.unseen_classes_
-        weights = self.matrix if self.block else _strongest(self.matrix, count)
+        weights = _strongest(self.matrix, count)
         return _edge_table(weights, unseen if self.block == "W_uu" else seen, seen if self.block == "W_ss" else unseen)
 
 # %% ../../nbs/figures/edges.ipynb #58a81462
-def _prototype_weights(model: Any, owner: Any) -> Tensor:
-    regression = owner.prototypes_.regression
-    return kernel_weights(regression.known, model.order.unseen(embed(model)), regression.width, owner.settings_.ridge)
+def _prototype_weights(model: Any, regression: KernelRidge, ridge: float) -> Tensor:
+    return kernel_weights(regression.known, model.order.unseen(embed(model)), regression.width, ridge)
 
 
 def model_weights(model: Any) -> dict[str, Weights]:
@@ -100,6 +100,10 @@ def model_weights(model: Any) -> dict[str, Weights]:
         say = pd.Series(model.weights_[:, 1:].sum(1).numpy(), list(model.members_)).sort_values(ascending=False)
         owners = {str(name): model.members_[name] for name in say.index[say > 0]}
     for name, owner in owners.items():
-        if getattr(owner, "prototypes_", None) is not None:
-            found[name] = Weights(model, partial(_prototype_weights, model, owner))
+        if prototypes := getattr(owner, "prototypes_", None) or getattr(
+            getattr(owner, "space_", None), "anchors", None
+        ):
+            found[name] = Weights(
+                model, partial(_prototype_weights, model, prototypes.regression, owner.settings_.ridge)
+            )
     return found

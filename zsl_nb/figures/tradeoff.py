@@ -47,11 +47,7 @@ def tradeoff_figure(reports: Report | Mapping[str, Report]) -> go.Figure:
         if report.outcomes.is_unseen.all() or len(report.curve()) < 2:
             raise ValueError("The trade-off needs test samples of seen classes as well as of unseen ones.")
         colour, origin = COLOURS[index % 4], own_offset_name(report)
-        name = (
-            f"{name} (transductive)"
-            if getattr(report, "transductive", False) and "transductive" not in str(name)
-            else name
-        )
+        name = f"{name} (transductive)" if report.transductive and "transductive" not in str(name) else name
         traces.append(_curve(report, name, colour, ("solid", "dash", "dot", "dashdot")[index // 4 % 4]))
         star = _point(report.at(0), origin, "star" if origin != "uncalibrated" else "square", colour)
         traces.append(star.update(showlegend=origin not in origins, legendrank=2000))

@@ -31,8 +31,7 @@ class Guesses:
             part, X = stale[chunk], self.X[stale[chunk]]
             top = torch.from_numpy(self.model.predict_proba(X, among=self.labels)).topk(self.best.shape[1])
             self.chances[part], self.best[part], self.age[part] = top.values.numpy(), top.indices.numpy(), 0
-            if (threshold := getattr(self.model, "novelty_threshold_", None)) is not None:
-                self.novel[part] = self.model.novelty(X) > threshold
+            self.novel[part] = self.model.novelty(X) > self.model.novelty_threshold_
         return bool(len(stale))
 
     def follow(self, model: Any, changed: Any = (), seconds: float = 0.12) -> None:

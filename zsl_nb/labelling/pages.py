@@ -42,7 +42,7 @@ class Pages:
         self.groups: dict[int, Array] = {}
         self.suggested = np.flatnonzero(review.answers == OPEN)
         if view == "suggested" and (wanted := min(len(self.suggested), _ACROSS * _DOWN)):
-            self.suggested = self.suggested[review.model.suggest(review.pool.X[self.suggested], wanted)]
+            self.suggested = self.suggested[review.model.suggest(review.pool.X[self.suggested], wanted, review.among)]
         self.update()
 
     def _regroup(self) -> None:

@@ -19,6 +19,7 @@ from ..core.arrays import Array
 from ..data.inputs import as_labels, positions
 from ..data.names import respell
 from ..estimator.prediction import candidates
+from ..estimator.updating.learning import with_memory
 from .guesses import Guesses
 from .label_file import LabelFile
 from .pool import Pool
@@ -101,9 +102,9 @@ class Review:
             self._step(_State(self.state.base, answers))
 
     def adapt(self) -> None:
-        "Learn from the pool as a whole, less the samples that were set aside."
-        X = self.pool.X[self.answers != NO_CLASS]
-        self._step(_State(self.original.adapt(X, among=self.among), self.state.answers))
+        "Learn from the open samples, guided by the answers. Only what the pool adds is kept in the base."
+        adapted = self.model.adapt(self.pool.X[self.answers == OPEN], among=self.among)
+        self._step(_State(with_memory(self.original, pooled=adapted.memory_.pooled), self.state.answers))
 
     def undo(self) -> list[int]:
         "Take back the last step, and return the samples that it had answered."
