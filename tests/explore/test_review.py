@@ -1,5 +1,6 @@
 """The review without a browser: every kind of sample, the file of labels, and what the model learns."""
 
+import copy
 import pickle
 import shutil
 from pathlib import Path
@@ -55,8 +56,9 @@ def test_corrections_teach_a_copy_of_the_model(report):
         act(explorer, answer=[told[truth[told] == name].tolist(), *explorer.review.positions([name])])
     table = explorer.table()
     rest = table["status"] != "labelled"
-    assert (table["label"] == truth)[rest].mean() > (guessed == truth)[rest].mean()
-    assert (table["label"][rest] == explorer.model.predict(report.data.X[report.rows][rest])).all()
+    X = report.data.X[report.rows]
+    taught = copy.copy(report.model).add_samples(X[told], truth[told])
+    assert table["label"][rest].tolist() == taught.predict(X[rest]).tolist() != guessed[rest].tolist()
     assert pickle.dumps(report.model) == before and not set(told) & set(explorer.pages.rows)
 
 

@@ -112,11 +112,11 @@ class LinkedExplorer(Explorer):
         self.view: View | None = None
         self.labels = self.space.table.index.tolist()
 
-    def clickable_plot(self, click: Callable[[int], None], widest: int) -> Plot:
+    def clickable_plot(self, click: Callable[[int], None], widest: int, least: int = 440) -> Plot:
         "A plot whose clicks select, and which is drawn again when it is zoomed or resized."
         actions: dict[str, Callable[..., None]] = {"click": click, "zoom": self.zoom, "resize": lambda _: self.draw()}
         actions["unclick"] = lambda _: self.select(*self.selection.before)
-        return Plot(widest, **{event: self.guarded(action) for event, action in actions.items()})
+        return Plot(widest, least, **{event: self.guarded(action) for event, action in actions.items()})
 
     def new_search(self) -> widgets.Combobox:
         "A box that selects a class as soon as only one matches."

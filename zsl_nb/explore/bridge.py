@@ -43,6 +43,7 @@ _STYLE = """
 .zsl-panel > div { line-height: 1.4 !important; overflow-wrap: anywhere; color: var(--jp-ui-font-color1); }
 .zsl-details > div { columns: 250px; align-self: flex-start !important; }
 .zsl-explorer { container-type: inline-size; }
+@container (max-width: 710px) { .zsl-details { max-height: 380px; } }
 .zsl-font { font-size: 12px; color: var(--jp-ui-font-color1); }
 .zsl-board { outline: none; }
 .zsl-scroll { overflow: auto; }

@@ -65,7 +65,8 @@ class ConfusionExplorer(LinkedExplorer):
         modes = {"side by side": False, "difference": True}
         self.difference = self.control(widgets.Dropdown(options=modes, description="Compare"))
         self.worst = self.control(widgets.Select(rows=6, layout={"width": "520px"}), self._pick)
-        self.plot, self.details = self.clickable_plot(self._click, 760 if other is None else 1040), side_panel(470)
+        widths = (760, 440) if other is None else (1040, 840)
+        self.plot, self.details = self.clickable_plot(self._click, *widths), side_panel(470)
         self.search = self.new_search()
         title = widgets.Label("Worst pairs" + f" of {next(iter(self.reports))}" * (other is not None))
         self.details.layout.flex, self._listing, self._listed_task = "0 0 auto", False, None

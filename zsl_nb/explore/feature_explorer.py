@@ -143,11 +143,11 @@ class GeneratorExplorer(FeatureExplorer):
 # %% ../../nbs/explore/feature_explorer.ipynb #ed958c02
 def draw_syllable(model: Any, initial: int, vowel: int, final: int) -> Array:
     "A picture of a syllable from a generator that was fitted on hangul, as 24 × 24 shades from 0 to 1."
-    finals = [final] if final else range(1, len(FINALS))
+    finals = [final] if final else [FINALS.index(sound) for sound in ("g", "n", "d", "l", "m", "s", "ng")]
     rows = hangul_classes("".join(compose(initial, vowel, each) for each in finals)).to_numpy()
-    samples = [model.generate(row, 216 // len(rows), seed=seed) for seed, row in enumerate(rows)]
-    image = Image.fromarray(np.mean(samples, (0, 1), np.float32).reshape(24, 24))
-    shades = np.asarray(image.resize((24, 24), Image.Resampling.BICUBIC, (0, 0, 24, 24 if final else 15)))
+    means = [model.generate(row, 64, seed=0).mean(0) for row in rows]
+    image = Image.fromarray(np.min(means, 0).astype(np.float32).reshape(24, 24))
+    shades = np.asarray(image.resize((24, 24), Image.Resampling.BICUBIC, (0, 0, 24, 24 if final else 17)))
     return np.asarray(np.interp(shades, np.percentile(shades, [45, 97]), [0, 1]))
 
 # %% ../../nbs/explore/feature_explorer.ipynb #cb2fcb6e
@@ -185,7 +185,7 @@ class SyllableExplorer(GeneratorExplorer):
         if not codes[2]:
             caption = (
                 f"Only {classes['final none'].sum():.0f} of {len(classes)} seen syllables have no final, so these "
-                "samples are blurred. The large one is the top of its drawings with a final, stretched."
+                "samples are blurred. The large one is the part above the final in its other drawings, stretched."
             )
         images = f"<span class='zsl-mean'>{drawing}</span>" + pixel_images(X[:8], self.data, ["a sample"] * 8)
         return section(f"Generated for {name}", images + tag("p", caption))

@@ -22,20 +22,20 @@ from ..labelling.review import NO_CLASS, OPEN, Review
 # %% ../../nbs/explore/review_markup.ipynb #58d3ad14
 STYLE = """<style>
 .zsl-review { display: flex; flex-wrap: wrap; gap: 8px 14px; }
-.zsl-grid { flex: 100 1 380px; max-width: 800px; height: 560px; }
-.zsl-grid { display: flex; flex-wrap: wrap; gap: 0 18px; align-content: start; }
+.zsl-grid { flex: 100 1 520px; max-width: 1000px; height: 560px; }
 .zsl-choice { flex: 1 1 280px; max-width: 480px; height: 560px; }
-@container (max-width: 673px) {
+@container (max-width: 813px) {
   .zsl-grid { height: 300px; }
   .zsl-choice { height: 380px; max-width: none; }
   .zsl-choice > img { float: right; max-width: 30%; margin-left: 8px !important; }
   .zsl-choice > button { max-width: 65%; }
 }
 .zsl-grid h4 button { font-weight: normal; font-size: 11px; margin-left: 6px; }
-.zsl-tiles { display: flex; flex-wrap: wrap; gap: 6px; padding: 3px; }
-.zsl-tile { width: 72px; font-size: 11px; text-align: center; cursor: pointer; }
-.zsl-tile > div { height: 72px; overflow: hidden; background: #7772; }
-.zsl-tile:has(q) { width: 170px; }
+.zsl-tiles { display: grid; grid-template-columns: repeat(10, minmax(0, 1fr)); gap: 6px; padding: 3px; }
+.zsl-tiles:has(q) { grid-template-columns: repeat(5, minmax(0, 1fr)); }
+.zsl-tile { font-size: 11px; text-align: center; cursor: pointer; }
+.zsl-tile > div { aspect-ratio: 1; overflow: hidden; background: #7772; }
+.zsl-tile > div:has(q) { aspect-ratio: auto; height: 72px; }
 .zsl-review q { display: block; padding: 3px; text-align: left; font-size: 12px; }
 .zsl-review .zsl-tile img { width: 100%; height: 100%; margin: 0; object-fit: contain; }
 .zsl-tile[aria-current] { outline: 3px solid #777; }
@@ -47,6 +47,7 @@ STYLE = """<style>
 .zsl-board kbd { font: 11px monospace; border: 1px solid #7778; border-radius: 3px; padding: 0 3px; }
 .zsl-line { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
 .zsl-keys span { white-space: nowrap; margin-right: 10px; cursor: pointer; }
+@container (max-width: 560px) { .zsl-tiles { grid-template-columns: repeat(5, minmax(0, 1fr)); } }
 </style>"""
 
 # %% ../../nbs/explore/review_markup.ipynb #8139713e
@@ -136,7 +137,7 @@ def why(review: Review, row: int) -> str:
         return ""
     reasons = review.model.explain(review.pool.X[row], review.among)
     best, second = reasons.attrs["best"], reasons.attrs["runner_up"]
-    rows = [(name, a, b, f"{support:+.1f}") for name, support, a, b in strongest_reasons(reasons, 5).itertuples()]
+    rows = [(name, a, b, support) for name, support, a, b in strongest_reasons(reasons, 5).itertuples()]
     markup = table(["attribute", "A", "B", "for A"], rows) or tag("p", "Their descriptions make no difference.")
     return section(f"Why {best} (A), and not {second} (B)", markup)
 

@@ -63,14 +63,15 @@ def _pixels(points: Array, view: View, size: tuple[int, int]) -> Array:
 
 
 def _callouts(space: ClassSpace, rows: list[int], view: View, size: tuple[int, int]) -> tuple[list[Any], list[slice]]:
-    "The selected class's name, if it is in view, and the pixels that it covers."
+    "The selected class's name, if it is in view, and the pixels that it and its point cover."
     for row, (x, y) in zip(rows, _pixels(space.points[rows], view, size), strict=True):
         if 0 <= x < size[0] and 0 <= y < size[1]:
             text = shorten(space.table.index[row], 34)
             point, width = space.points[row], 7 * len(text) + 16
             note = callout(plain(text), point[0], point[1], x / size[0], y / size[1])
-            left, top = x - width * {"left": 0, "center": 0.5, "right": 1}[note["xanchor"]], y + note["ay"] - 11
-            return [note], [slice(max(int(at), 0), int(at + extent)) for at, extent in ((left, width), (top, 22))]
+            left = x - width * {"left": 0, "center": 0.5, "right": 1}[note["xanchor"]]
+            box = (left - 8, left + width + 8), (y + min(note["ay"], 0) - 11, y + max(note["ay"], 0) + 11)
+            return [note], [slice(max(int(start), 0), int(end)) for start, end in box]
     return [], []
 
 

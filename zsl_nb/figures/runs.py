@@ -37,6 +37,8 @@ def _own_settings(settings: "pd.Series[str]") -> list[str]:
 
 def setup_names(runs: pd.DataFrame) -> "pd.Series[str]":
     "The name of each run's setup."
+    if runs.empty:
+        return pd.Series([], dtype=str)
     names = _marked(runs["method"].astype(str), runs)
     for column in (column for column in _TELLING if column in runs):
         values = runs[column].fillna("").astype(str)
