@@ -199,6 +199,7 @@ class Estimator:
             self.encoders_: dict[str, Any]  # what made the features and embeddings, if known
             self.validation_: dict[str, float] | None  # the chosen settings' figures on class folds
             self.shared_: SharedView | None
+            self.hidden_accuracy_: dict[str, pd.DataFrame]  # as fitted, and untrained where that can be had
             self.memory_: Memory | None
             self.trials_: pd.DataFrame
 
@@ -210,7 +211,7 @@ class Estimator:
     @property
     def novelty_threshold_(self) -> float:
         "Infinite if there were no class folds to set it on."
-        return NOVELTY_THRESHOLD if self.validation_ else math.inf
+        return NOVELTY_THRESHOLD if self.memory_ and "logit" in self.memory_.usual else math.inf
 
     @property
     def order(self) -> ClassOrder:
