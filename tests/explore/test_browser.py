@@ -311,7 +311,8 @@ def test_review_by_mouse_and_keyboard(notebook, server):
     expect(output.locator(".zsl-board")).to_be_focused()
     keys.press("u")
     assert answered(1) == [runner_up]
-    output.locator(".zsl-choice button").first.click()
+    output.locator(".zsl-choice button").first.click(click_count=2, delay=200)
+    notebook.page.wait_for_timeout(500)
     assert len(answered(2)) == 2 and notebook.page.locator(".jp-CodeCell").count() == cells
     output.get_by_role("button", name="Adapt").click()
     expect(output).to_contain_text("predictions changed")

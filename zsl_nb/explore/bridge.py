@@ -108,7 +108,9 @@ async function render({model, el, host}) {
     board.focus({preventScroll: true});
     channel.send(JSON.parse(target.dataset.send));
   }
-  board.onclick = ({target}) => (target = target.closest("[data-send]")) && press(target);
+  board.onclick = ({target, detail}) => {
+    if ((target = target.closest("[data-send]")) && !(detail > 1 && "once" in target.dataset)) press(target);
+  };
   board.onkeydown = event => {
     const key = (event.ctrlKey || event.metaKey ? "Ctrl+" : "") + event.key;
     const target = board.querySelector(`[data-keys~="${CSS.escape(key)}"]`);

@@ -24,12 +24,6 @@ STYLE = """<style>
 .zsl-review { display: flex; flex-wrap: wrap; gap: 8px 14px; }
 .zsl-grid { flex: 100 1 520px; max-width: 1000px; height: 560px; }
 .zsl-choice { flex: 1 1 280px; max-width: 480px; height: 560px; }
-@container (max-width: 813px) {
-  .zsl-grid { height: 300px; }
-  .zsl-choice { height: 380px; max-width: none; }
-  .zsl-choice > img { float: right; max-width: 30%; margin-left: 8px !important; }
-  .zsl-choice > button { max-width: 65%; }
-}
 .zsl-grid h4 button { font-weight: normal; font-size: 11px; margin-left: 6px; }
 .zsl-tiles { display: grid; grid-template-columns: repeat(10, minmax(0, 1fr)); gap: 6px; padding: 3px; }
 .zsl-tiles:has(q) { grid-template-columns: repeat(5, minmax(0, 1fr)); }
@@ -47,6 +41,12 @@ STYLE = """<style>
 .zsl-board kbd { font: 11px monospace; border: 1px solid #7778; border-radius: 3px; padding: 0 3px; }
 .zsl-line { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
 .zsl-keys span { white-space: nowrap; margin-right: 10px; cursor: pointer; }
+@container (max-width: 813px) {
+  .zsl-grid { height: 300px; }
+  .zsl-choice { height: 380px; max-width: none; }
+  .zsl-choice > img { float: right; max-width: 30%; margin-left: 8px !important; }
+  .zsl-choice > button { max-width: 65%; }
+}
 @container (max-width: 560px) { .zsl-tiles { grid-template-columns: repeat(5, minmax(0, 1fr)); } }
 </style>"""
 
@@ -66,7 +66,7 @@ def tile(row: int, picture: str, caption: str, current: bool) -> str:
 
 
 def button(text: Any, **event: Any) -> str:
-    return f"<button {sends(**event)}>{plain(text)}</button>"
+    return f"<button {sends(**event)}{' data-once' * ('answer' in event)}>{plain(text)}</button>"
 
 # %% ../../nbs/explore/review_markup.ipynb #d971f6d0
 def choice(row: int, answer: int, text: Any, keys: str, chance: float | None = None) -> str:
@@ -74,7 +74,7 @@ def choice(row: int, answer: int, text: Any, keys: str, chance: float | None = N
     share = "" if chance is None else f"{chance:.0%}"
     fill = share and f"style='background: linear-gradient(90deg, {faded(BLUE, 0.35)} {share}, #7772 {share})'"
     key = tag("kbd", keys.split()[0])
-    return f"<button {sends(keys, answer=[[row], answer])} {fill}>{key}{tag('span', text)}{share}</button>"
+    return f"<button {sends(keys, answer=[[row], answer])} data-once {fill}>{key}{tag('span', text)}{share}</button>"
 
 
 def key_legend(pages: int) -> str:

@@ -62,13 +62,18 @@ def _pixels(points: Array, view: View, size: tuple[int, int]) -> Array:
     return np.asarray((points - [left, top]) / [right - left, bottom - top] * size)
 
 
-def _callouts(space: ClassSpace, rows: list[int], view: View, size: tuple[int, int]) -> tuple[list[Any], list[slice]]:
-    "The selected class's name, if it is in view, and the pixels that it and its point cover."
+def _callouts(
+    space: ClassSpace, rows: list[int], others: list[int], view: View, size: tuple[int, int]
+) -> tuple[list[Any], list[slice]]:
+    "The selected class's name, if it is in view, clear of the `others`, and the pixels that it and its point cover."
     for row, (x, y) in zip(rows, _pixels(space.points[rows], view, size), strict=True):
         if 0 <= x < size[0] and 0 <= y < size[1]:
             text = shorten(space.table.index[row], 34)
             point, width = space.points[row], 7 * len(text) + 16
-            note = callout(plain(text), point[0], point[1], x / size[0], y / size[1])
+            apart = _pixels(space.points[others], view, size) - [x, y]
+            crowded_above = np.sign(apart[(np.abs(apart) < [width, 45]).all(1), 1]).sum() < 0
+            down = 0 if crowded_above and y < size[1] - 45 else y / size[1]
+            note = callout(plain(text), point[0], point[1], x / size[0], down)
             left = x - width * {"left": 0, "center": 0.5, "right": 1}[note["xanchor"]]
             box = (left - 8, left + width + 8), (y + min(note["ay"], 0) - 11, y + max(note["ay"], 0) + 11)
             return [note], [slice(max(int(start), 0), int(end)) for start, end in box]
@@ -102,7 +107,7 @@ def graph_figure(
     focus, everyone = list(dict.fromkeys(ringed + joined)), np.arange(len(space.table))
     urgent = focus[len(ringed) :] if focus else np.flatnonzero(~space.is_seen).tolist()
     rest = [] if focus and view is _WHOLE else np.setdiff1d(everyone, urgent + ringed).tolist()
-    notes, covered = _callouts(space, ringed, view, size := (width, _HEIGHT))
+    notes, covered = _callouts(space, ringed, urgent, view, size := (width, _HEIGHT))
     x, y = space.points[ringed].T
     ring = go.Scatter(x=x, y=y, mode="markers", name="selected", hoverinfo="skip", showlegend=False)
     ring.marker = {"symbol": "circle-open", "size": 19, "color": GREY, "line": {"width": 2.5}}
