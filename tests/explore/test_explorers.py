@@ -14,9 +14,8 @@ from zsl_nb.components.transfer.operator import make_transfer
 from zsl_nb.estimator.preparation import embed
 from zsl_nb.explore.markup import thumbnails
 from zsl_nb.explore.saved_report import saved_report
-from zsl_nb.figures.classes import class_space
+from zsl_nb.figures.classes import EDGES, class_edges, class_space
 from zsl_nb.figures.confusion import ORDERS, class_order, confusion_figure
-from zsl_nb.figures.edges import EDGES, class_edges
 from zsl_nb.figures.placement import class_layout
 from zsl_nb.figures.tradeoff import tradeoff_figure
 from zsl_nb.runs.records import record_run

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GraphExplorer']
 
-# %% ../../nbs/explore/graph_explorer.ipynb #2ca6d269
+# %% ../../nbs/explore/graph_explorer.ipynb #30fbf0dd
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import Any
@@ -21,8 +21,8 @@ from ..evaluation.report import Report
 from .base import LinkedExplorer, matching, panel, row, side_panel
 from .markup import attribute_tables, search_result, section, table, tag
 from .plot import ZOOM_HINT
-from ..figures.classes import ClassSpace
-from ..figures.edges import BLOCKS, EDGES, Weights, class_edges, model_weights
+from ..figures.classes import BLOCKS, EDGES, ClassSpace, class_edges
+from ..figures.edges import Weights, model_weights
 from ..figures.graph import graph_figure
 
 # %% ../../nbs/explore/graph_explorer.ipynb #bc92eb12
