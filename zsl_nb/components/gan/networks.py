@@ -32,7 +32,7 @@ class Conditional(nn.Module):
         return torch.addmm(self.b_hidden, embeddings, self.w_class)
 
     def hidden(self, inputs: Tensor, condition: Tensor) -> Tensor:
-        return leaky_relu(torch.addmm(condition, inputs, self.w_input), SLOPE)
+        return leaky_relu(torch.addmm(condition, inputs[:, : len(self.w_input)], self.w_input), SLOPE)
 
     def output(self, hidden: Tensor, inputs: Tensor) -> Tensor:
         return torch.addmm(self.b_out, hidden, self.w_out)
@@ -64,7 +64,7 @@ class Generator(Conditional):
     def output(self, hidden: Tensor, inputs: Tensor) -> Tensor:
         x = super().output(hidden, inputs)
         x = x if self.length is None else self.length * normalize(x, dim=1, eps=1e-4)
-        x = x if self.spread is None else torch.addcmul(x, inputs, self.spread)
+        x = x if self.spread is None else torch.addcmul(x, inputs[:, -len(self.spread) :], self.spread)
         return x if self.ending is None else x.relu() if self.ending == "relu" else x.sigmoid()
 
 # %% ../../../nbs/components/gan/networks.ipynb #f5d01a3b
@@ -78,5 +78,5 @@ class AnchoredGenerator(Generator):
     @torch.no_grad()
     def remove_drift(self, seen: Tensor, random: Random) -> None:
         conditions = seen[:, : len(self.w_class)].repeat(max(1, 2000 // len(seen)), 1)
-        noise = random.normal(len(conditions), len(self.w_input))
+        noise = random.normal(len(conditions), len(self.w_input) + len(self.b_out))
         self.b_out.sub_((super().forward(noise, conditions) + super().forward(-noise, conditions)).mean(0) / 2)

@@ -100,7 +100,7 @@ class TFGNSCS(Generative):
     neighbours: Count | Literal["all"] | Searched | None = None
 
     presets = presets_from(_PRESETS)
-    grid = {"gamma": [0.03, 0.1, 0.3, 1.0], "eta": [0.1, 0.01]}
+    grid = {"gamma": [0.03, 0.1, 0.3, 1.0, 3.0], "eta": [0.1, 0.01]}
 
     def settle_closed_form(self, folds: Sequence[Fold]) -> None:
         super().settle_closed_form(folds)
