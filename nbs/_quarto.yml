@@ -6,6 +6,7 @@ format:
     theme: cosmo
     toc: true
     grid: { body-width: 1100px }  # fits 120 columns of code
+    code-overflow: wrap  # in a narrower window
     html-math-method: mathml  # needs no network
 
 website:

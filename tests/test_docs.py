@@ -55,6 +55,12 @@ def test_site_lists_the_lessons_in_the_order_of_the_course():
     assert re.findall(r"- (.*)", section[1]) == lessons()
 
 
+def test_no_lesson_loses_text_on_the_site():
+    "nbdev keeps the title and the quoted line of a notebook's first cell, and drops the rest of that cell."
+    for lesson in lessons():
+        assert re.fullmatch(r"# .*\n\n> .*", "".join(cells(ROOT / "nbs" / lesson, "markdown")[0]["source"])), lesson
+
+
 def test_every_lesson_has_its_pictures_saved_as_png():
     for lesson in lessons():
         code = cells(ROOT / "nbs" / lesson, "code")
