@@ -13,16 +13,18 @@ from zsl_nb import explore
 from zsl_nb._modidx import d as index
 from zsl_nb.estimator.families.generative import Generative
 from zsl_nb.estimator.families.shared_space import SharedSpace
+from zsl_nb.runs.estimate import describe_estimate, estimate
 from zsl_nb.runs.records import load_runs
 
 # What users call on an estimator. Its other methods are for those who write one.
 ESTIMATOR = {
     "Every estimator": (
         zsl.Estimator,
-        "fit predict predict_proba decision_function add_classes save get_params set_params clone",
+        "fit predict predict_proba decision_function score add_classes add_samples adapt suggest novelty explain "
+        "save get_params set_params clone",
     ),
-    "TFGNSCS and FCLSWGAN": (Generative, "sample generate with_generated"),
-    "DCCA, CCA, LinearMap and CNZSL": (SharedSpace, "transform prototypes"),
+    "TFGNSCS, FCLSWGAN and TFVAEGAN": (Generative, "sample generate with_generated"),
+    "DCCA, CCA, LinearMap, CNZSL and VCL": (SharedSpace, "transform prototypes"),
     "Auto": (zsl.Auto, "choices"),
 }
 
@@ -53,7 +55,9 @@ def section(title: str, names: Iterable[str], home: Any = zsl, prefix: str = "")
 
 section("Data, evaluation and models", [name for name in vars(zsl)["__all__"] if name not in zsl.METHODS])
 entry("runs.records.load_runs", load_runs)
+entry("runs.estimate.estimate", estimate)
+entry("runs.estimate.describe_estimate", describe_estimate)
 section("Methods and their settings", zsl.METHODS)
 for title, (owner, names) in ESTIMATOR.items():
     section(title, names.split(), owner, "model.")
-section("Explorers", ["graph", "confusion", "tradeoff", "features", "training", "runs"], explore, "explore.")
+section("Explorers", ["graph", "confusion", "tradeoff", "features", "training", "runs", "review"], explore, "explore.")

@@ -9,7 +9,7 @@ __all__ = ['METHODS']
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 METHODS = {
     "TFGNSCS": "generative.tfgnscs",
