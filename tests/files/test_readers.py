@@ -20,6 +20,7 @@ from zsl_nb.encoders.word_vectors import name_vectors
 from zsl_nb.files import arrays, reading, tables
 from zsl_nb.files.class_files import read_class_files
 from zsl_nb.files.images import find_images, images_by_class, open_image
+from zsl_nb.files.sample_tables import Expected
 from zsl_nb.files.samples import read_labelled, read_unlabelled
 
 ANIMALS = {"zebra": [1, 0.5], "snow leopard": [0, 1.25]}
@@ -196,7 +197,7 @@ def test_every_feature_format_gives_the_same_samples_and_is_named_when_truncated
     WRITERS[name](file := tmp_path / name)
     samples, labels = labelled(file)
     assert labels == Y and np.array_equal(samples.features, X)
-    assert np.array_equal(read_unlabelled(file, width=3).features, X)
+    assert np.array_equal(read_unlabelled(file, Expected(width=3)).features, X)
     with pytest.raises(ValueError, match=name):
         read_labelled(write(file, file.read_bytes()[:6]))
 

@@ -118,7 +118,7 @@ def test_fit_add_classes_and_predict(run):
     table = pd.read_csv("labels.csv")
     assert table["file"].tolist() == [str(file) for file in NEW]
     assert np.mean(table["label"] == [file.stem[:-2] for file in NEW]) >= 0.6
-    assert run("predict", "b.zsl", NEW[0], "--among", "RI", "--top", "5").split()[-2:] == ["ri", "1.000"]
+    assert run("predict", "b.zsl", NEW[0], "--among", "RI", "--top", "5").split()[-3:-1] == ["ri", "1.000"]
 
 
 @pytest.mark.parametrize(("names", "count"), [(["SOL", "nag", "on"], 3), ([], 5)])

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['Described', 'describe_classes']
 
-# %% ../../nbs/files/class_tables.ipynb #0287c8b7
+# %% ../../nbs/files/class_tables.ipynb #f1384122
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -86,7 +86,7 @@ def _keys(table: Table, headings: list[Any], labels: Collection[str]) -> list[li
 
 def _listed_keys(table: Table, own: list[list[str]], file: Path, labels: Collection[str]) -> list[list[str]]:
     names = read_table(file, "labels")
-    names = replace(names, cells=in_numbered_order(names))
+    names = in_numbered_order(names)
     with reading(file):
         if not (listed := _keys(names, _columns(names, labels, None).keys, labels)):
             raise ValueError("it holds no names.")

@@ -6,92 +6,93 @@
 __all__ = ['label_columns', 'read_labels', 'join_labels']
 
 # %% ../../nbs/files/labels.ipynb #d6c1915b
-import re
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ..data.cells import column_kind, column_texts
-from ..data.columns import column_roles, having, suggested_role, whole_numbers
+from ..core.arrays import Array
+from ..data.cells import column_texts
+from ..data.columns import having, suggested_role, whole_numbers
 from ..data.inputs import listing
 from ..data.names import name_key
 from .reading import reading
-from .tables import Table, in_numbered_order, read_table, row_numbers
+from .tables import Table, in_numbered_order, read_table
 
 # %% ../../nbs/files/labels.ipynb #4fde1db2
 def label_columns(table: Table, roles: Mapping[Any, str]) -> list[Any]:
     "The columns that may be the labels, the likeliest first."
-    headed = [
-        h
-        for h in roles
-        if name_key(h) in ("y", "target", "targets")
-        and (roles[h] != "number" or whole_numbers(table.cells[h]) is not None)
-    ]
-    headed += [heading for heading in having(roles, "id") if re.match("class|label", name_key(heading))]
-    named = [heading for heading in having(roles, "name") if suggested_role(heading) == "name"]
-    found = sorted(having(roles, "label"), key=lambda heading: name_key(heading) != "class")
-    repeated = [
-        h
-        for h in having(roles, "number")
-        if suggested_role(h) == "label" and 2 * table.cells[h].nunique() <= len(table.cells)
-    ]
-    if not (found := found or repeated or headed + having(roles, "category") + named) and table.matrix is not None:
-        return list(roles) if len(roles) == 1 and not suggested_role(next(iter(roles))) else []
-    return found
+    if headed := having(roles, "label"):
+        return sorted(headed, key=lambda heading: name_key(heading) != "class")
+    targets = [h for h in roles if name_key(h) in ("y", "target", "targets")]
+    targets = [h for h in targets if roles[h] != "number" or whole_numbers(table.cells[h]) is not None]
+    ids = [h for h in having(roles, "id") if name_key(h).startswith(("class", "label"))]
+    names = [h for h in having(roles, "name") if suggested_role(h) == "name" or not table.headed]
+    if found := targets + ids + having(roles, "category") + names:
+        return found
+    others = [h for h in roles if roles[h] != "file" and not suggested_role(h)]
+    beside_samples = table.matrix is not None or (not table.headed and "file" in roles.values())
+    return others if beside_samples and len(others) == 1 else []
 
 
 def read_labels(path: str | Path) -> tuple[Table, list[Any]]:
     "A file of labels, and the columns that may be the labels. With no header, that is the last."
     table = read_table(path, "labels")
     if not table.headed or table.cells.shape[1] == 1:
-        table = replace(table, cells=in_numbered_order(table).rename(columns={row_numbers(table): "id"}))
-        headings = [h for h in table.cells if column_kind(table.cells[h]) != "file"][-1:]
+        table = in_numbered_order(table)
+        headings = [heading for heading, role in table.roles.items() if role != "file"][-1:]
     else:
-        headings = label_columns(table, column_roles(table.cells))
+        headings = label_columns(table, table.roles)
     with reading(table.path):
         if not headings:
             raise ValueError(f"it needs a column headed 'label' or 'class'; it has {listing(table.cells.columns)}.")
         column_texts(table.cells[headings[0]])  # refuses a gap
     return table, headings
 
-# %% ../../nbs/files/labels.ipynb #bdb98929
-def _key_pairs(samples: pd.DataFrame, labels: pd.DataFrame) -> Iterator[tuple[Any, Any]]:
-    ours, theirs, words = column_roles(samples), column_roles(labels), ("file", "name", "text")
-    keys = [h for h in having(theirs, *words, "id", "number") if labels[h].is_unique and labels[h].notna().all()]
-    for key in sorted(keys, key=lambda heading: heading == ""):
-        for heading in ours:
-            same = isinstance(key, str) and name_key(heading) == name_key(key)
-            same = same and (theirs[key] != "number" or whole_numbers(labels[key]) is not None)
-            ids = ours[heading] == theirs[key] == "id" and "id" in (name_key(heading), name_key(key))
-            if same or (ids and "" not in (heading, key)) or (theirs[key] in words and ours[heading] in words):
-                yield heading, key
+# %% ../../nbs/files/labels.ipynb #b6b7d58f
+def _key_pairs(samples: Table, labels: Table, keys: list[Any]) -> Iterator[tuple[Any, Any]]:
+    "A column of the samples and one of `keys` that may hold the same things."
+    for key, (heading, role) in product(sorted(keys, reverse=True, key=bool), samples.roles.items()):
+        roles, spelt = {role, labels.roles[key]}, {name_key(heading), name_key(key)}
+        same_heading = isinstance(key, str) and len(spelt) == 1
+        both_ids = roles == {"id"} and "id" in spelt and "" not in spelt
+        if same_heading or both_ids or roles <= {"file", "name", "text"}:
+            yield heading, key
 
 
 def _stems(names: "pd.Series[str]") -> "pd.Series[str]":
     return names.str.replace(r"^.*[/\\]|\.[A-Za-z]\w{1,3}$", "", regex=True).str.casefold()
 
+
+def _find(names: "pd.Series[str]", keys: "pd.Series[str]") -> Array:
+    "Where each name stands in `keys`, or -1."
+    found = pd.Index(keys).get_indexer(pd.Index(names))
+    if (found < 0).all() and _stems(keys).is_unique and _stems(names).nunique() == names.nunique():
+        return pd.Index(_stems(keys)).get_indexer(pd.Index(_stems(names)))
+    return found
+
 # %% ../../nbs/files/labels.ipynb #8df22fe7
-def join_labels(samples: Table, labels: Table, headings: list[Any]) -> tuple[pd.DataFrame, list[Any]]:
-    "The row of `labels` for each sample, and the samples' columns that served as the key."
-    others, unmatched = labels.cells.drop(columns=headings), None
-    for heading, key in _key_pairs(samples.cells, others):
-        ours, theirs = column_texts(samples.cells[heading]), column_texts(others[key])
-        for mine, known in ((form(ours), form(theirs)) for form in (pd.Series.copy, _stems)):
-            if known.is_unique and ((found := pd.Index(known).get_indexer(pd.Index(mine))) >= 0).all():
-                return labels.cells.iloc[found], [heading]
-        if unmatched is None and (heading != "" or ours.isin(theirs).any()):
-            unmatched = (
-                f"{key!r} lacks {listing(ours[~ours.isin(theirs)], 3)}, which {samples.path} has under {heading!r}"
-            )
-    if unmatched:
-        raise ValueError(f"In {labels.path}, {unmatched}. To join them row by row, delete that column.")
-    if len(labels.cells) != len(samples.cells):
-        raise ValueError(f"{samples.path} has {len(samples.cells)} samples, but there are {len(labels.cells)} labels.")
-    if "file" in others and re.search(r"\.\w+:\d+$", str(others["file"].iloc[0])):  # as `predict` names rows
-        rows = pd.Index(pd.to_numeric(others["file"].str.extract(r":(\d+)$")[0]))
-        if rows.is_unique:
-            return labels.cells.iloc[rows.argsort()], []
-    return labels.cells, []
+def join_labels(samples: Table, labels: Table, headings: list[Any]) -> tuple[Array, list[Any]]:
+    "The row of `labels` for each sample, or -1, and the samples' column that served as the key."
+    cells, fault = labels.cells, None
+    keys = [h for h in cells if h not in headings and cells[h].is_unique and not cells[h].hasnans]
+    keys = [h for h in keys if labels.roles[h] != "number" or whole_numbers(cells[h]) is not None]
+    if labels.is_predictions and "file" in keys:
+        found = _find(pd.Series(samples.row_names()), column_texts(cells["file"]))
+        if (found >= 0).any():
+            return found, []
+        fault = f"'file' names no row of {samples.path}"
+    for heading, key in _key_pairs(samples, labels, keys):
+        names = column_texts(samples.cells[heading])
+        if ((found := _find(names, column_texts(cells[key]))) >= 0).all():
+            return found, [heading]
+        if heading != "" or (found >= 0).any():  # pandas may have numbered each table's rows its own way
+            fault = fault or f"{key!r} lacks {listing(names[found < 0], 3)}, which {samples.path} has under {heading!r}"
+    if fault:
+        raise ValueError(f"In {labels.path}, {fault}. To join them row by row, delete that column.")
+    if len(cells) != len(samples.cells):
+        raise ValueError(f"{samples.path} has {len(samples.cells)} samples, but there are {len(cells)} labels.")
+    return np.arange(len(cells)), []

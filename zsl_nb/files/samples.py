@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_unlabelled', 'combined', 'read_labelled']
 
-# %% ../../nbs/files/samples.ipynb #14870ba0
+# %% ../../nbs/files/samples.ipynb #7bce96de
 import re
 import warnings
 from collections.abc import Sequence
@@ -15,36 +15,43 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..core.arrays import Array
 from ..data.inputs import listing
+from ..data.names import in_columns
 from .arrays import ARRAY_SUFFIXES
 from .images import find_images, images_by_class, is_image, visible
-from .reading import existing, file_format
-from .sample_tables import Samples, labelled_table, unlabelled_table
+from .reading import existing, file_format, reading
+from .sample_tables import ANYTHING, Expected, Samples, labelled_table, unlabelled_table
 from .tables import TABLE_SUFFIXES
 
 # %% ../../nbs/files/samples.ipynb #4d2bfed0
-def read_unlabelled(
-    path: str | Path, width: int | None = None, columns: list[str] | None = None, texts: bool = False
-) -> Samples:
-    "Samples to label, for a model that takes `width` features, those `columns`, or `texts`."
+def read_unlabelled(path: str | Path, expected: Expected = ANYTHING) -> Samples:
     if not (path := existing(path)).is_dir() and not is_image(path):
-        return unlabelled_table(path, width, columns, texts)
+        return unlabelled_table(path, expected)
     if not (files := find_images(path) if path.is_dir() else [path]):
         raise ValueError(f"{path} holds no images.")
     return Samples([str(file) for file in files])
 
 
+def _in_order(part: Samples, columns: list[str] | None) -> Array | None:
+    if not (columns and part.columns) or part.columns == columns:
+        return part.features
+    with reading(part.names[0]):
+        return in_columns(pd.DataFrame(part.features, columns=part.columns), columns, "features").to_numpy()
+
+
 def combined(parts: Sequence[Samples]) -> Samples:
-    "Samples of one kind, one after another."
+    "Samples of one kind, one after another. Features take the order of the first's columns."
+    if len(parts) == 1:
+        return parts[0]
     if len(kinds := {part.kind for part in parts}) > 1:
         raise ValueError(f"Give either {' or '.join(sorted(kinds))}, not both at once.")
-    widths = {part.features.shape[1]: part.names[0] for part in parts if part.features is not None}
-    if len(widths) > 1:
+    features = [matrix for part in parts if (matrix := _in_order(part, parts[0].columns)) is not None]
+    if len(widths := {matrix.shape[1]: part.names[0] for matrix, part in zip(features, parts, strict=False)}) > 1:
         raise ValueError(f"These have {listing(widths)} features, and must agree: {listing(widths.values())}.")
     names = [name for part in parts for name in part.names]
     texts = [text for part in parts for text in part.texts or ()]
-    features = [part.features for part in parts if part.features is not None]
-    return Samples(names, np.vstack(features) if features[1:] else parts[0].features, parts[0].columns, texts or None)
+    return Samples(names, np.vstack(features) if features else None, parts[0].columns, texts or None)
 
 # %% ../../nbs/files/samples.ipynb #a83f2b5e
 def _class_files(folder: Path) -> dict[Path, str]:
@@ -55,12 +62,11 @@ def _class_files(folder: Path) -> dict[Path, str]:
     return arrays or {file: name for file, name in names.items() if file_format(file) in TABLE_SUFFIXES}
 
 
-def _class_samples(folder: Path, texts: bool) -> list[tuple[Samples, list[str]]]:
+def _class_samples(folder: Path, expected: Expected) -> list[tuple[Samples, list[str]]]:
     if find_images(folder) or not (files := _class_files(folder)):
         images, labels = images_by_class(folder)
         return [(Samples([str(file) for file in images]), labels)]
-    first = read_unlabelled(next(iter(files)), texts=texts)
-    parts = [read_unlabelled(file, columns=first.columns, texts=first.kind == "texts") for file in files]
+    parts = [unlabelled_table(file, expected) for file in files]
     return [(part, [label] * len(part.names)) for part, label in zip(parts, files.values(), strict=True)]
 
 # %% ../../nbs/files/samples.ipynb #5952a64b
@@ -83,8 +89,9 @@ def _split_folders(folder: Path) -> dict[Path, bool]:
     return {path: path.name.lower().startswith("test") for path in parts}
 
 
-def _folder_samples(folder: Path, texts: bool) -> Samples:
-    parts = [(*part, tested) for path, tested in _split_folders(folder).items() for part in _class_samples(path, texts)]
+def _folder_samples(folder: Path, expected: Expected) -> Samples:
+    folders = _split_folders(folder).items()
+    parts = [(*part, tested) for path, tested in folders for part in _class_samples(path, expected)]
     tested = np.concatenate([np.full(len(labels), tested) for _, labels, tested in parts])
     labels = {None: pd.Series([label for _, labels, _ in parts for label in labels])}
     return replace(combined([part[0] for part in parts]), labels=labels, tested=tested if tested.any() else None)
@@ -95,15 +102,15 @@ def read_labelled(
     labels: str | Path | None = None,
     groups: str | None = None,
     ignore: Sequence[str] = (),
-    texts: bool = False,
+    expected: Expected = ANYTHING,
 ) -> Samples:
     "Samples to learn from. With a folder, `labels` is a table of file and label. `groups` and `ignore` name columns."
     if not (path := existing(path)).is_dir():
-        return labelled_table(path, labels, groups, ignore, texts)
+        return labelled_table(path, expected, labels, groups, ignore, root=None)
     if labels is not None:
-        return labelled_table(existing(labels), None, groups, ignore, False, root=path)
+        return labelled_table(existing(labels), ANYTHING, None, groups, ignore, root=path)
     if groups or ignore:
         raise ValueError(
             f"{path} is a folder, and has no columns. Give a table of file, label and group as its labels."
         )
-    return _folder_samples(path, texts)
+    return _folder_samples(path, expected)

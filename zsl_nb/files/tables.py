@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['TABLE_SUFFIXES', 'Table', 'json_cells', 'read_table', 'row_numbers', 'in_numbered_order', 'read_list', 'read_lines']
 
-# %% ../../nbs/files/tables.ipynb #45d03b74
+# %% ../../nbs/files/tables.ipynb #763a15e5
 import json
 import re
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ from zsl_nb.files.reading import (
     unpacked_size,
 )
 
-# %% ../../nbs/files/tables.ipynb #e1ab064e
+# %% ../../nbs/files/tables.ipynb #0f96e341
 @dataclass(frozen=True)
 class Table:
     path: Path
@@ -47,6 +48,21 @@ class Table:
     @property
     def headed(self) -> bool:
         return all(isinstance(heading, str) for heading in self.cells.columns)
+
+    @property
+    def is_predictions(self) -> bool:
+        return list(self.cells.columns[:3]) == ["file", "label", "probability"]
+
+    @cached_property
+    def roles(self) -> dict[Any, str]:
+        "The role of each column. What `predict` writes beside its label is only a note."
+        notes = self.cells.filter(regex=r"^(probability|label_\d|novel$)") if self.is_predictions else ()
+        return column_roles(self.cells) | dict.fromkeys(notes, "note")
+
+    def row_names(self) -> list[str]:
+        "The file that each row names, or else its place in this one."
+        files = [heading for heading in having(self.roles, "file") if not self.cells[heading].hasnans]
+        return column_texts(self.cells[files[0]]).tolist() if files else [f"{self.path}:{n}" for n in self.cells.index]
 
 # %% ../../nbs/files/tables.ipynb #0d8cc08c
 def _text_cells(path: Path, subject: str) -> tuple[pd.DataFrame, list[str] | None]:
@@ -219,14 +235,17 @@ def row_numbers(table: Table) -> Any:
     return None
 
 
-def in_numbered_order(table: Table) -> pd.DataFrame:
+def in_numbered_order(table: Table) -> Table:
     heading = row_numbers(table)
-    return table.cells if heading is None else table.cells.sort_values(heading, key=pd.to_numeric)
+    if heading is None:
+        return table
+    cells = table.cells.sort_values(heading, key=pd.to_numeric)
+    return replace(table, cells=cells if table.headed else cells.rename(columns={heading: "id"}))
 
 
 def read_list(path: str | Path) -> list[str]:
     "The names in a list, in the order of their numbers if they have them."
-    cells = in_numbered_order(table := read_table(path, "labels"))
+    cells = (table := in_numbered_order(read_table(path, "labels"))).cells
     with reading(table.path):
         names = having(column_roles(cells), "label", "name", "category") if table.headed else []
         return column_texts(cells[names[0] if names else cells.columns[-1]]).tolist()
