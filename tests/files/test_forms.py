@@ -115,8 +115,7 @@ CLASSES = {
 @pytest.mark.parametrize("form", CLASSES)
 def test_every_form_of_classes(form):
     classes, names = CLASSES[form]()
-    data = zsl.read_dataset("Xy.csv", classes, class_names=names)
-    assert_clean(data, CODES if form == "codes and a list" else NAMES)
+    assert_clean(zsl.read_dataset("Xy.csv", classes, class_names=names))
 
 
 def keyed(key, values, other=None, **options):
@@ -278,7 +277,7 @@ def test_columns_of_a_data_frame_name_or_number_its_rows():
         assert zsl.Dataset(X, NUMBERS, table).classes.equals(as_classes(numbered))
     for table in (TABLE, A.assign(row=range(8)), TABLE.assign(id=range(1, 9)).set_index("id")):
         assert zsl.Dataset(X, Y, table).classes.equals(as_classes(A))
-    with pytest.warns(UserWarning, match="number the samples.*'Unnamed: 0'"):
+    with pytest.raises(ValueError, match="number the samples.*'Unnamed: 0'"):
         zsl.Dataset(pd.read_csv(csv("f.csv", X, index=True)), Y, A)
 
 

@@ -17,7 +17,7 @@ from scipy.io import savemat
 import zsl_nb as zsl
 from zsl_nb.data.names import name_key
 from zsl_nb.encoders.word_vectors import name_vectors
-from zsl_nb.files import arrays, reading, tables
+from zsl_nb.files import arrays, reading, sheets, tables
 from zsl_nb.files.class_files import read_class_files
 from zsl_nb.files.images import find_images, images_by_class, open_image
 from zsl_nb.files.sample_tables import Expected
@@ -227,7 +227,7 @@ def test_pickles_are_never_loaded(tmp_path):
 def test_files_over_the_limit_are_refused(tmp_path, monkeypatch, name):
     WRITERS[name](tmp_path / name)
     monkeypatch.setattr(reading, "MAX_TABLE_BYTES", 40)
-    for module, limit in [(arrays, "MAX_ARRAY_BYTES"), (tables, "MAX_ARRAY_BYTES"), (tables, "MAX_TABLE_BYTES")]:
+    for module, limit in [(arrays, "MAX_ARRAY_BYTES"), (tables, "MAX_ARRAY_BYTES"), (sheets, "MAX_TABLE_BYTES")]:
         monkeypatch.setattr(module, limit, 40)
     with pytest.raises(ValueError, match="over the limit"):
         read_labelled(tmp_path / name)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['as_classes', 'as_labelled', 'as_new_classes', 'warn_of_twins']
 
-# %% ../../nbs/data/classes.ipynb #b3a2118d
+# %% ../../nbs/data/classes.ipynb #761aff0b
 import warnings
 from collections.abc import Collection, Mapping
 from os import PathLike
@@ -16,50 +16,46 @@ import pandas as pd
 
 from ..core.arrays import Array
 from .cells import column_kind
-from .columns import class_columns, column_roles, having, suggested_role, whole_numbers
+from .columns import class_columns, column_roles, having, suggested_role
 from .inputs import as_features, as_labels, as_numbers, column_names, listing, positions
 from .names import find_names, name_key, respell
 from .traits import Encoding, encode_traits, learn_traits
 
-# %% ../../nbs/data/classes.ipynb #18d22731
+# %% ../../nbs/data/classes.ipynb #6cb12d1c
 def _has_cells(column: "pd.Series[Any]") -> bool:
     return all(map(pd.api.types.is_scalar, column)) if column.dtype == object else column.dtype.kind != "c"
 
 
+def _beats_index(column: "pd.Series[Any]", labels: Collection[Any], known: Encoding | None) -> bool:
+    "Whether `column` is likelier to name the classes than its index is."
+    index, suggested = column.index, suggested_role(column.name)
+    lead = int((find_names(labels, column) >= 0).sum() - (find_names(labels, index) >= 0).sum())
+    if lead > 0 or index.name is not None or index.dtype.kind not in "iu":
+        return lead > 0
+    default = index.equals(pd.RangeIndex(len(index)))
+    if suggested == "label" or name_key(column.name) == (known or {}).get("names") or column_kind(column) != "number":
+        return default or lead == 0
+    return suggested == "id" and default and lead == 0
+
+# %% ../../nbs/data/classes.ipynb #18d22731
 def _named_rows(table: pd.DataFrame, labels: Collection[Any], known: Encoding | None) -> tuple[pd.DataFrame, Encoding]:
     "The traits in `table`, indexed by class, and which headings named the rows or were left out."
-    if odd := [
-        heading
-        for heading in table.select_dtypes(exclude=["float32", "float64", "int64"])
-        if not _has_cells(table[heading])
-    ]:
-        raise ValueError(
-            f"Class embeddings must be real numbers or words, one in each cell. These are not: {listing(odd)}."
-        )
-    keys, _, traits = class_columns(table, labels, known)
-    if keys:
-        by_column, by_index = (int((find_names(labels, names) >= 0).sum()) for names in (table[keys[0]], table.index))
-        counted = table.index.name is None and table.index.dtype.kind in "iu"
-        default = counted and table.index.equals(pd.RangeIndex(len(table)))
-        suggested, words = suggested_role(keys[0]), column_kind(table[keys[0]]) != "number"
-        headed = suggested == "label" or name_key(keys[0]) == (known or {}).get("names")
-        likelier = counted and (headed or words or (default and suggested == "id"))
-        if by_column > by_index or (likelier and (by_column == by_index or (default and (headed or words)))):
-            rest = [str(heading) for heading in table.columns if heading not in (keys[0], *traits)]
-            return table.set_index(keys[0])[traits], {"names": name_key(keys[0]), "ignored": rest}
-        if whole_numbers(table[keys[0]]) is not None:  # it may have been a key only for matching the labels
-            traits = class_columns(table, (), known).traits
-    return table[traits], {"ignored": [str(heading) for heading in table.columns.difference(traits, sort=False)]}
+    unusual = table.select_dtypes(exclude=["float32", "float64", "int64"])
+    if odd := listing(heading for heading, column in unusual.items() if not _has_cells(column)):
+        raise ValueError(f"Class embeddings must be real numbers or words, one in each cell. These are not: {odd}.")
+    (keys, _, traits), layout = class_columns(table, labels, known), {}
+    if keys and _beats_index(table[keys[0]], labels, known):
+        table, layout = table.set_index(keys[0]), {"names": name_key(keys[0])}
+    elif keys:  # a column of numbers may have been a key only for matching the labels
+        traits = class_columns(table, (), known).traits
+    return table[traits], layout | {"ignored": list(map(str, table.columns.difference(traits, sort=False)))}
 
 
 def _as_table(classes: Any) -> Any:
     "A mapping of mappings as a DataFrame."
-    if (
-        isinstance(classes, Mapping)
-        and classes
-        and all(isinstance(row, Mapping | pd.Series) for row in classes.values())
-    ):
-        return pd.DataFrame([dict(row) for row in classes.values()], pd.Index(list(classes), name="class"))
+    rows = list(classes.values()) if isinstance(classes, Mapping) else []
+    if rows and all(isinstance(row, Mapping | pd.Series) for row in rows):
+        return pd.DataFrame(list(map(dict, rows)), pd.Index(list(classes), name="class"))
     return classes
 
 # %% ../../nbs/data/classes.ipynb #064a7792
@@ -89,8 +85,7 @@ def as_classes(classes: Any, labels: Collection[Any] = ()) -> pd.DataFrame:
     encoding, done = classes.attrs, classes.index.name == "class" and (classes.dtypes == np.float32).all()
     if not done and classes.size and classes.columns.is_unique and classes.columns.nlevels == 1:
         traits, layout = _named_rows(classes, labels, None)
-        if layout["ignored"]:
-            left_out = listing(layout["ignored"])
+        if left_out := listing(layout["ignored"]):
             warnings.warn(
                 f"These columns of the classes hold no attributes, and are left out: {left_out}.", stacklevel=2
             )
@@ -108,8 +103,9 @@ def as_labelled(X: Any, y: Any, classes: Any) -> tuple[Array, Array, pd.DataFram
     if len(features) != len(labels):
         raise ValueError(f"There are {len(features)} rows of features but {len(labels)} labels.")
     positions(labels, table.index, "These labels have no class embedding")
-    if len(features) and column_names(X) and (ids := having(column_roles(X), "id")):
-        warnings.warn(f"These features seem to number the samples. If so, drop them: {listing(ids)}.", stacklevel=2)
+    named = len(features) and isinstance(X, pd.DataFrame) and column_names(X)
+    if named and (ids := listing(having(column_roles(X.select_dtypes("integer")), "id"))):
+        raise ValueError(f"These features number the samples: {ids}. Drop them, or pass X.to_numpy() to keep them.")
     return features, labels, table
 
 
@@ -118,11 +114,8 @@ def as_new_classes(classes: Any, known: pd.DataFrame) -> pd.DataFrame:
     table, encoding = _as_table(classes), known.attrs
     given, wanted = column_names(table) or [], column_names(known) or []
     counted = [list(map(str, range(len(names)))) == names for names in (given, wanted)]  # which names nothing
-    if (
-        given
-        and wanted
-        and (not any(counted) or set(given) == set(wanted) or set(given) == {*encoding.get("traits", [])})
-    ):
+    same = set(given) in (set(wanted), set(encoding.get("traits", [])))
+    if given and wanted and (same or not any(counted)):
         expected = [*known.columns, *encoding.get("traits", [])]
         traits, _ = _named_rows(table, (), encoding | {"traits": expected})
         respell(traits.columns, expected, "The model has no such attributes")

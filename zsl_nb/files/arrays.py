@@ -7,20 +7,22 @@ __all__ = ['Stored', 'ARRAY_SUFFIXES', 'read_arrays']
 
 # %% ../../nbs/files/arrays.ipynb #ba3e66f0
 import math
+import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
+from numpy.lib import format as npy
 from safetensors import safe_open
 from scipy.io import loadmat, whosmat
 from scipy.io.matlab import matfile_version
 
 from ..core.arrays import Array
 from ..data.cells import cell_text
-from ..data.columns import suggested_role
-from ..data.inputs import listing
+from ..data.inputs import as_features, listing
 from ..data.names import name_key
 from .reading import MAX_ARRAY_BYTES, check_size, unpacked_size
 
@@ -43,9 +45,11 @@ def _hdf5_value(node: Any, matlab: bool) -> Array:
 def _hdf5(path: Path, stack: ExitStack) -> Stored:
     import h5py
 
-    file, names = stack.enter_context(h5py.File(path)), list[str]()
+    file, names, shapes = stack.enter_context(h5py.File(path)), list[str](), {}
     file.visit(names.append)  # follows no link to another file
-    shapes = {name: file[name].shape or () for name in names if name[0] != "#" and isinstance(file[name], h5py.Dataset)}
+    for name in names:
+        if isinstance(node := file[name], h5py.Dataset) and node.shape and not name.startswith("#"):
+            shapes[name] = node.shape[-1:] if node.attrs.get("MATLAB_class") == b"char" else node.shape
     return shapes, lambda name: _hdf5_value(file[name], path.suffix.lower() == ".mat")
 
 # %% ../../nbs/files/arrays.ipynb #a7cad00a
@@ -60,11 +64,14 @@ def _npz(path: Path, stack: ExitStack) -> Stored:
     stored, shapes = stack.enter_context(np.load(path, allow_pickle=False)), {}
     for name in stored.files:
         with stored.zip.open(f"{name}.npy") as member:
-            first = np.lib.format.read_magic(member) == (1, 0)
-            shapes[name] = (np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0)(
-                member
-            )[0]
+            first = npy.read_magic(member) == (1, 0)
+            shapes[name], _, _ = npy.read_array_header_1_0(member) if first else npy.read_array_header_2_0(member)
     return shapes, stored.__getitem__
+
+
+def _npy(path: Path, stack: ExitStack) -> Stored:
+    array = npy.open_memmap(path, mode="r")
+    return {"data": array.shape}, lambda _: array
 
 
 def _safetensors(path: Path, stack: ExitStack) -> Stored:
@@ -77,13 +84,14 @@ def _safetensors(path: Path, stack: ExitStack) -> Stored:
     return {name: tuple(stored.get_slice(name).get_shape()) for name in list(stored.keys())}, load
 
 
-_OPENERS = {".npz": _npz, ".mat": _mat, ".h5": _hdf5, ".hdf5": _hdf5, ".safetensors": _safetensors}
-ARRAY_SUFFIXES = (".npy", *_OPENERS)
+_OPENERS = {".npy": _npy, ".npz": _npz, ".mat": _mat, ".h5": _hdf5, ".hdf5": _hdf5, ".safetensors": _safetensors}
+ARRAY_SUFFIXES = tuple(_OPENERS)
 
-# %% ../../nbs/files/arrays.ipynb #641e2695
+# %% ../../nbs/files/arrays.ipynb #0b3669b8
 _MATRIX_NAMES = {
     "features": ("features", "x", "embeddings", "feats", "data"),
-    "classes": ("att", "attributes", "class embeddings", "embeddings", "vectors"),
+    "classes": ("att", "attributes", "class embeddings", "embeddings", "vectors", "data"),
+    "labels": (),
 }
 
 
@@ -91,38 +99,50 @@ def _is_list(shape: tuple[int, ...]) -> bool:
     return bool(shape) and math.prod(shape) == max(shape)
 
 
+def _matrix_name(shapes: dict[str, tuple[int, ...]], usual: tuple[str, ...]) -> str | None:
+    matrices = [name for name, shape in shapes.items() if usual and shape and not _is_list(shape)]
+    named = ([name for name in matrices or shapes if name_key(Path(name).name) == wanted] for wanted in usual)
+    if len(found := next(filter(None, named), matrices)) > 1:
+        raise ValueError(f"it holds {listing(found)}. Call only one of them {usual[0]!r}.")
+    return found[0] if found else None
+
+# %% ../../nbs/files/arrays.ipynb #3a860b5f
+def _upright(matrix: Array, lists: dict[str, list[str]], rows: int | None, width: int | None) -> Array:
+    if matrix.shape[0] == matrix.shape[1] and not {"allclasses_names", "image_files"} & set(lists):
+        raise ValueError("its matrix is square, so rows and columns cannot be told apart. Save it as .npy.")
+    swapped = matrix.shape[1] == rows if rows else matrix.shape[0] == width
+    return matrix.T if swapped else matrix
+
+
 def _flat(values: Array) -> list[str]:
     cells = (np.ravel(cell)[0] if isinstance(cell, np.ndarray) else cell for cell in values.ravel().tolist())
     return [cell_text(cell.decode() if isinstance(cell, bytes) else cell) for cell in cells]
 
+# %% ../../nbs/files/arrays.ipynb #91919f60
+def _load(path: Path, subject: str) -> tuple[Array | None, dict[str, list[str]]]:
+    with ExitStack() as stack:
+        shapes, load = _OPENERS[path.suffix.lower()](path, stack)
+        main = _matrix_name(shapes, _MATRIX_NAMES[subject])
+        lists = [name for name, shape in shapes.items() if name != main and _is_list(shape)]
+        if main:
+            lists = [name for name in lists if max(shapes[name]) in shapes[main]]
+        if path.suffix.lower() != ".npy" or not main:
+            check_size(sum(8 * math.prod(shapes[name]) for name in filter(None, [main, *lists])), MAX_ARRAY_BYTES)
+        if subject == "classes" and not main and len(lists) > 1:
+            return np.array([load(name).ravel() for name in lists]), {"class": lists}
+        return load(main) if main else None, {Path(name).name: _flat(load(name)) for name in lists}
 
-def _chosen(stored: Stored, subject: str) -> tuple[Array | None, dict[str, list[str]]]:
-    shapes, load = stored
-    named = [name for usual in _MATRIX_NAMES.get(subject, ()) for name in shapes if name_key(Path(name).name) == usual]
-    matrices = [name for name, shape in shapes.items() if shape and not _is_list(shape) and subject in _MATRIX_NAMES]
-    named = [name for name in named if name in matrices] or named
-    if len(main := [name for name in named if Path(name).name == Path(named[0]).name] or matrices) > 1:
-        raise ValueError(f"it holds {listing(main)}. Call only one of them {_MATRIX_NAMES[subject][0]!r}.")
-    lists = [
-        name
-        for name, shape in shapes.items()
-        if name not in main and (_is_list(shape) or suggested_role(name) == "label")
-    ]
-    lists = [
-        name for name in lists if not main or {*shapes[name]} & {*shapes[main[0]]} - {1} or name in ("y", "labels")
-    ]
-    check_size(sum(8 * math.prod(shapes[name]) for name in main + lists), MAX_ARRAY_BYTES)
-    if subject == "classes" and not main and len(lists) > 1:
-        return np.array([load(name).ravel() for name in lists]), {"class": lists}
-    return load(main[0]) if main else None, {Path(name).name: _flat(load(name)) for name in lists}
 
-# %% ../../nbs/files/arrays.ipynb #f770a39b
-def read_arrays(path: Path, subject: str) -> tuple[Array | None, dict[str, list[str]]]:
-    "The matrix of 'features' or 'classes' in a file, and its lists by name. Any other `subject` takes only lists."
-    if path.suffix.lower() != ".npy":
-        with ExitStack() as stack:
-            return _chosen(_OPENERS[path.suffix.lower()](path, stack), subject)
-    array = np.lib.format.open_memmap(path, mode="r")
-    if subject in _MATRIX_NAMES and array.dtype.kind not in "US":
-        return array, {}
-    return _chosen(({"label": array.shape} if _is_list(array.shape) else {}, lambda _: array), "labels")
+def read_arrays(path: Path, subject: str, rows: int | None, width: int | None) -> tuple[pd.DataFrame, Array | None]:
+    "The lists in a file, and its matrix of 'features' or 'classes'. 'labels' have none."
+    matrix, lists = _load(path, subject)
+    labels = [items for name, items in lists.items() if re.search(r"label|class|^y$|^names$", name, re.I)]
+    if matrix is not None:
+        matrix = matrix if matrix.ndim == 2 else np.atleast_2d(matrix.squeeze())
+        if path.suffix.lower() == ".mat":
+            matrix = _upright(matrix, lists, len(labels[0]) if labels else rows, width)
+        matrix = as_features(matrix)
+    elif not lists:
+        raise ValueError(f"it holds no {subject}.")
+    count = len([*labels, *lists.values()][0] if matrix is None else matrix)
+    return pd.DataFrame({name: items for name, items in lists.items() if len(items) == count}, range(count)), matrix

@@ -5,9 +5,11 @@
 # %% auto #0
 __all__ = ['ClassSource', 'read_class_files']
 
-# %% ../../nbs/files/class_files.ipynb #ef4562bd
+# %% ../../nbs/files/class_files.ipynb #8a30ec24
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,47 +18,65 @@ import pandas as pd
 
 from ..data.cells import cell_prose, cell_text, column_kind
 from ..data.inputs import as_features, listing, positions
-from ..data.names import find_names, refuse_duplicates
-from ..data.traits import Encoding
-from .class_tables import Described, describe_classes
+from ..data.names import find_names, refuse_duplicates, respell
+from ..data.traits import Encoding, encode_traits, learn_traits
+from .class_tables import Described, class_list, describe_classes
 from .images import visible
-from .reading import existing, reading
-from .tables import Table, json_cells, read_lines, read_list, read_table
+from .reading import existing, file_format, read_lines, reading
+from .tables import Table, json_table, read_list, read_table
 
-# %% ../../nbs/files/class_files.ipynb #76a29068
-def _joined(first: Described, other: Described, path: Path) -> Described:
-    own = max(
-        (other.names, *other.aliases),
-        key=lambda key: (
-            (column_kind(key) != "number" or key is other.names) * (find_names(key, first.key_for(key)) >= 0).sum()
-        ),
-    )
-    names = first.named(own, f"These classes of {path} are not in the first class file")
-    order = positions(np.array(first.names), names.tolist(), f"These classes are missing from {path}")
-    if first.descriptions and other.descriptions:
-        raise ValueError(f"{path} is the second file with descriptions. Keep one.")
-    texts = [other.descriptions[place] for place in order] if other.descriptions else first.descriptions
-    tables = [table.iloc[order].set_axis(first.names) for table in other.attributes]
-    aliases = [[key[place] for place in order] for key in (other.names, *other.aliases)]
-    encoding = first.encoding | {key: first.encoding[key] + other.encoding[key] for key in ("traits", "ignored")}
-    encoding |= {key: first.encoding[key] | other.encoding[key] for key in ("categories", "fill")}
-    notes = first.notes + other.notes
-    return Described(first.names, (*first.attributes, *tables), texts, (*first.aliases, *aliases), encoding, notes)
-
-
+# %% ../../nbs/files/class_files.ipynb #4f0f0d26
 def _class_table(path: Path, names_file: Path | None) -> Table:
     if not path.is_dir():
         listed = names_file or path.with_name("classes.txt")
-        return read_table(
-            path, "classes", len(read_list(listed)) if path.suffix.lower() == ".mat" and listed.is_file() else None
-        )
-    if not (files := [file for file in visible(path) if file.suffix.lower() in (".txt", ".npy")]):
-        raise ValueError(f"{path} is a folder with no .txt or .npy file for each class.")
-    if all(file.suffix.lower() == ".txt" for file in files):
-        return Table(path, json_cells({file.stem: list(read_lines(file).values()) for file in files}))
+        counted = file_format(path) == ".mat" and listed.is_file()  # its classes may be rows or columns
+        return read_table(path, "classes", len(read_list(listed)) if counted else None)
+    content: dict[str, Any] = {}
+    for file in visible(path):
+        if file_format(file) == ".txt":
+            content[file.stem] = list(read_lines(file).values())
+        elif file_format(file) == ".npy":
+            content[file.stem] = as_features(read_table(file, "classes").matrix).mean(axis=0)
     with reading(path):
-        vectors = [np.mean(as_features(read_table(file, "classes").matrix), axis=0) for file in files]
-        return Table(path, pd.DataFrame({"class": [file.stem for file in files]}), as_features(vectors))
+        return json_table(path, content)
+
+# %% ../../nbs/files/class_files.ipynb #76a29068
+def _joined(first: Described, other: Described, path: Path) -> Described:
+    keys = [other.names, *(key for key in other.aliases if column_kind(key) != "number")]
+    own = max(keys, key=lambda key: (find_names(key, first.key_for(key)) >= 0).sum())
+    names = first.named(own, f"These classes of {path} are not in the other class files")
+    order = positions(np.array(first.names), names.tolist(), f"These classes are missing from {path}")
+    if first.descriptions and other.descriptions:
+        raise ValueError(f"{path} is the second file with descriptions. Keep one.")
+    ignored = first.encoding.get("ignored", []) + other.encoding["ignored"]
+    return Described(
+        first.names,
+        first.attributes + tuple(table.iloc[order].set_axis(first.names) for table in other.attributes),
+        [other.descriptions[place] for place in order] if other.descriptions else first.descriptions,
+        first.aliases + tuple([key[place] for place in order] for key in other.keys),
+        other.encoding | first.encoding | {"ignored": ignored},
+        first.notes + other.notes,
+    )
+
+# %% ../../nbs/files/class_files.ipynb #d08543e7
+def _made_from(headings: Collection[str], encoding: Encoding) -> list[str]:
+    "The attributes that the traits under `headings` become."
+    categories = encoding["categories"]
+    given = respell(headings, [*encoding["traits"], *categories], "The model has no such attributes").tolist()
+    made = [[name for name in categories if categories[name][0] == heading] or [heading] for heading in given]
+    return list(chain(*made))
+
+
+def _encoded(described: Described, known: Encoding | None) -> Described:
+    tables: list[pd.DataFrame] = []
+    for number, table in enumerate(described.attributes, 1):
+        repeats = any(table.columns.isin(earlier.columns).any() for earlier in tables)
+        tables.append(table.add_suffix(f" ({number})") if repeats else table)
+    if not tables:
+        return described
+    encoding = known or learn_traits(pd.concat(tables, axis=1))[1] | described.encoding
+    attributes = tuple(encode_traits(table, _made_from(table.columns, encoding), encoding) for table in tables)
+    return replace(described, attributes=attributes, encoding=encoding)
 
 # %% ../../nbs/files/class_files.ipynb #f7ba4f69
 def _from_mapping(classes: Mapping[str, Any]) -> Described:
@@ -85,13 +105,18 @@ def read_class_files(
         raise ValueError("No classes were given.")
     if isinstance(classes, Mapping):
         return _from_mapping(classes)
-    joined, names_file = Described([]), existing(class_names) if class_names else None
-    for path in map(existing, [classes] if isinstance(classes, str | Path) else classes):
+    paths = [existing(path) for path in ([classes] if isinstance(classes, str | Path) else classes)]
+    names_file, parts = existing(class_names) if class_names else None, []
+    earlier = known and known | {"traits": known["traits"] + [re.sub(r" \(\d+\)$", "", h) for h in known["traits"]]}
+    for path in paths:
         table = _class_table(path, names_file)
         with reading(path):
-            described = describe_classes(table, names_file, labels, known, joined)
-        joined = _joined(joined, described, path) if joined.names else described
-    if names_file and (listed := read_class_files(names_file, None, labels)).aliases:  # its numbers come first
-        aliases = _joined(replace(joined, aliases=()), replace(listed, descriptions=None), names_file).aliases
-        return replace(joined, aliases=aliases + joined.aliases)
-    return joined
+            parts.append((describe_classes(table, names_file, labels, earlier), path))
+    if names_file:  # it comes first, so its names and numbers prevail
+        names = parts[0][0].names
+        parts.insert(0, (class_list(names_file, names if column_kind(names) == "number" else labels), names_file))
+    joined = parts[0][0]
+    for described, path in parts[1:]:
+        joined = _joined(joined, described, path)
+    with reading(", ".join(map(str, paths))):
+        return _encoded(joined, known)

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MAX_TABLE_BYTES', 'MAX_ARRAY_BYTES', 'existing', 'reading', 'check_size', 'opened', 'file_format', 'open_text',
-           'unpacked_size', 'file_digest']
+           'read_lines', 'unpacked_size', 'file_digest']
 
 # %% ../../nbs/files/reading.ipynb #2d531604
 import gzip
@@ -64,6 +64,12 @@ def open_text(path: Path) -> IO[str]:
         with gzip.open(path) as file:
             check_size(file.seek(MAX_TABLE_BYTES + 1), MAX_TABLE_BYTES)
     return io.TextIOWrapper(opened(path), "utf-8-sig")
+
+
+def read_lines(path: Path) -> dict[int, str]:
+    "The filled lines of a text file, by their numbers."
+    with reading(path), open_text(path) as lines:
+        return {number: line.strip() for number, line in enumerate(lines, 1) if line.strip()}
 
 
 def unpacked_size(archive: Path) -> int:

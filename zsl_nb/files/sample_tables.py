@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ANYTHING', 'Samples', 'Expected', 'unlabelled_table', 'labelled_table']
 
-# %% ../../nbs/files/sample_tables.ipynb #babd09c3
+# %% ../../nbs/files/sample_tables.ipynb #6611c7a1
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,8 +22,8 @@ from ..data.inputs import listing
 from ..data.names import in_columns, name_key, respell
 from .images import is_image
 from .labels import join_labels, label_columns, read_labels
-from .reading import file_format, reading
-from .tables import Table, read_lines, read_table, row_numbers
+from .reading import file_format, read_lines, reading
+from .tables import Table, read_table
 
 # %% ../../nbs/files/sample_tables.ipynb #ea4bec51
 @dataclass(frozen=True)
@@ -102,8 +102,7 @@ def _sample_table(path: Path, expected: Expected, rows: int | None = None) -> Ta
     lines = read_lines(path) if expected.texts and file_format(path) == ".txt" else {}
     if not all("\t" in line for line in lines.values()):
         return Table(path, pd.DataFrame({"text": lines}))
-    table = read_table(path, "features", rows, expected.width)
-    return table if table.headed else replace(table, cells=table.cells.rename(columns={row_numbers(table): "id"}))
+    return read_table(path, "features", rows, expected.width)
 
 
 def unlabelled_table(path: Path, expected: Expected) -> Samples:
