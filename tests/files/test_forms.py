@@ -89,6 +89,7 @@ CLASSES = {
         csv("c.tsv", A.set_axis(range(1, 9))[::-1], sep="\t", header=False, index=True),
         "numbered.txt",
     ),
+    "numbered by pandas": lambda: (csv("c.csv", A.reset_index(drop=True)[::-1], index=True), "numbered.txt"),
     "names in a table": lambda: ("A.npy", csv("n.csv", pd.DataFrame({"id": range(8), "name": NAMES})[::-1])),
     "names in an array": lambda: ("A.npy", saved(np.save, "n.npy", NAMES)),
     "names in JSON": lambda: ("A.npy", lines("n.json", [json.dumps(NAMES)])),
@@ -104,7 +105,6 @@ CLASSES = {
     "JSON traits": lambda: (lines("c.json", [A.to_json(orient="index")]), None),
     "JSON records": lambda: (lines("c.json", [TABLE.to_json(orient="records")]), None),
     "vector in a cell": lambda: (csv("c.csv", pd.DataFrame({"name": NAMES, "vector": A.to_numpy().tolist()})), None),
-    "a file for each": lambda: (folder("c", {f"{name}.npy": row for name, row in A.iterrows()}, np.save), None),
     "codes and a list": lambda: (
         csv("c.txt", A.set_axis(CODES), sep="\t", header=False, index=True),
         csv("n.txt", pd.DataFrame({0: CODES, 1: NAMES})[::-1], sep="\t", **BARE),
@@ -126,7 +126,12 @@ def keyed(key, values, other=None, **options):
 SAMPLES = {
     "spaces": lambda: (saved(np.savetxt, "f.txt", X), "y.txt"),
     "NumPy's header": lambda: (saved(np.savetxt, "f.txt", X, header="p q r s"), "y.txt"),
+    "as R writes it": lambda: (csv("f.txt", X.assign(label=Y), sep=" ", index=True, index_label=False), None),
     "label first": lambda: (csv("f.data", X.set_axis(Y), header=False, index=True), None),
+    "joined by stems": lambda: (
+        csv("f.csv", X.assign(file=[f"day/{file}" for file in FILES])),
+        csv("l.csv", pd.DataFrame({"file": [file[:-4] for file in FILES], "label": Y})[::-1]),
+    ),
     "species": lambda: (csv("f.csv", X.assign(site=[*"abc"] * 7, species=Y)), None),
     "label and group": lambda: (csv("f.csv", X.assign(**{"class": [*"abc"] * 7, "label": Y})), None),
     "label and number": lambda: (csv("f.csv", X.assign(label=NUMBERS, class_name=Y, class_id=NUMBERS)), None),
@@ -162,6 +167,7 @@ NUMBERED = {
     "list over row numbers": lambda: ("numbers.txt", csv("c.csv", TABLE[::-1].assign(Nr=range(1, 9))), "numbered.txt"),
     "id column": lambda: ("numbers.txt", csv("c.csv", TABLE.assign(id=range(1, 9))[::-1]), None),
     "any code": lambda: (lines("l.txt", NUMBERS * 5 + 70), csv("c.csv", TABLE.assign(taxon=range(70, 110, 5))), None),
+    "under species": lambda: (csv("l.csv", pd.DataFrame({"file": FILES, "species": NUMBERS})), "A.npy", "names.txt"),
     "places from 0": lambda: (saved(np.save, "l.npy", NUMBERS), "A.npy", "names.txt"),
     "savetxt": lambda: (saved(np.savetxt, "l.txt", NUMBERS + 1), "A.npy", "numbered.txt"),
     "image and class number": lambda: (
@@ -206,6 +212,15 @@ def test_a_file_of_features_for_each_class_and_a_test_folder():
 def test_a_first_column_of_whole_numbers_is_an_attribute_where_a_list_has_the_names():
     table = A.assign(a=[40, 20, 60, 10, 90, 70, 30, 50])
     assert np.array_equal(read_class_files(csv("c.csv", table), "names.txt").attributes[0].loc[NAMES], table)
+
+
+def test_a_numbered_list_of_names_as_short_as_units():
+    assert read_class_files(lines("c.txt", ["1 ox", "2 emu", "3 cod"])).names == ["ox", "emu", "cod"]
+
+
+def test_a_list_of_names_must_agree_with_a_table_that_has_its_own():
+    with pytest.raises(ValueError, match="'sooty tern' .nearest: 'sooty term'"):
+        read_class_files("A.csv", lines("n.txt", ["sooty term", *NAMES[1:]]))
 
 
 def test_a_list_of_held_out_classes():

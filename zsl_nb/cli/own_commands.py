@@ -30,17 +30,8 @@ def _fit(args: argparse.Namespace) -> None:
     out = check_output(args.out, MODEL_FILE)
     model = zsl_nb.make_method(args.method, **dict(args.settings))
     settings = model.resolved()
-    names = (
-        "labels",
-        "class_names",
-        "groups",
-        "ignore",
-        "texts",
-        "backbone",
-        "text_encoder",
-        "word_vectors",
-        "precision",
-    )
+    names = ["labels", "class_names", "groups", "ignore", "texts"]
+    names += ["backbone", "text_encoder", "word_vectors", "precision"]
     options = {name: getattr(args, name) for name in names} | {name: settings[name] for name in ("seed", "device")}
     data = zsl_nb.read_dataset(args.samples, args.classes, hold_out=args.hold_out or None, **options)
     kept, tested = set_aside(data, held_out=args.hold_out is not None)

@@ -96,23 +96,20 @@ def _column_numbers(column: "pd.Series[Any]", usual_mark: str) -> Array:
     grouped = [isinstance(cell, str) and _GROUPED.fullmatch(cell.strip()) for cell in cells]
     doubtful = np.array([bool(match and match[1] != mark) for match in grouped])
     refuse_cells(column, doubtful[codes], "is ambiguous. Use no thousands separators; after decimals, add a 0.")
-    wrong = np.array(
-        [np.isnan(number) and cell_kind(text) != "gap" for number, text in zip(numbers, texts, strict=True)]
-    )
-    refuse_cells(
-        column, wrong[codes], "is not a number, yes or no. Put units in the heading, and remarks under 'notes'."
-    )
+    wrong = np.isnan(numbers)
+    wrong[wrong] = [cell_kind(cell) != "gap" for cell in cells[wrong]]
+    refuse_cells(column, wrong[codes], "is not a number, yes or no. Put units in the heading, remarks under 'notes'.")
     return numbers[codes]
 
 
 def table_numbers(table: pd.DataFrame, gaps: bool = False, dtype: type = np.float64) -> Array:
     "Every cell as a finite number, or as NaN if it is a gap and `gaps` are allowed."
-    numbers: Array = np.empty(table.shape, dtype)
-    plain = np.array([kind.kind in "fiub" for kind in table.dtypes], bool)
+    parsed = table.copy(deep=False)
+    for place, kind in enumerate(table.dtypes):
+        if kind.kind not in "fiub":
+            parsed.isetitem(place, _column_numbers(table.iloc[:, place], table.attrs.get("decimal", ".")))
     with np.errstate(over="ignore"):
-        numbers[:, slice(None) if plain.all() else plain] = table.iloc[:, plain].to_numpy(dtype, na_value=np.nan)
-        for place in np.flatnonzero(~plain).tolist():
-            numbers[:, place] = _column_numbers(table.iloc[:, place], table.attrs.get("decimal", "."))
+        numbers: Array = parsed.to_numpy(dtype, copy=True)
     faulty = np.isinf(numbers) if gaps else ~np.isfinite(numbers)
     for place in np.flatnonzero(faulty.any(axis=0)).tolist() if faulty.any() else ():
         refuse_cells(table.iloc[:, place], faulty[:, place], "is not a finite number.")

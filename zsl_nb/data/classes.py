@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['as_classes', 'as_labelled', 'as_new_classes', 'warn_of_twins']
 
-# %% ../../nbs/data/classes.ipynb #761aff0b
+# %% ../../nbs/data/classes.ipynb #1f9515d9
 import warnings
 from collections.abc import Collection, Mapping
 from os import PathLike
@@ -18,7 +18,7 @@ from ..core.arrays import Array
 from .cells import column_kind
 from .columns import class_columns, column_roles, having, suggested_role
 from .inputs import as_features, as_labels, as_numbers, column_names, listing, positions
-from .names import find_names, name_key, respell
+from .names import find_names, in_columns, name_key
 from .traits import Encoding, encode_traits, learn_traits
 
 # %% ../../nbs/data/classes.ipynb #6cb12d1c
@@ -89,8 +89,8 @@ def as_classes(classes: Any, labels: Collection[Any] = ()) -> pd.DataFrame:
             warnings.warn(
                 f"These columns of the classes hold no attributes, and are left out: {left_out}.", stacklevel=2
             )
-        columns, encoding = learn_traits(traits)
-        classes, encoding = encode_traits(traits, columns, encoding), encoding | layout
+        encoding = learn_traits(traits) | layout
+        classes = encode_traits(traits, encoding)
     table = _checked(classes.to_numpy(), classes.index, classes.columns)
     table.attrs = encoding
     return table
@@ -116,10 +116,9 @@ def as_new_classes(classes: Any, known: pd.DataFrame) -> pd.DataFrame:
     counted = [list(map(str, range(len(names)))) == names for names in (given, wanted)]  # which names nothing
     same = set(given) in (set(wanted), set(encoding.get("traits", [])))
     if given and wanted and (same or not any(counted)):
-        expected = [*known.columns, *encoding.get("traits", [])]
-        traits, _ = _named_rows(table, (), encoding | {"traits": expected})
-        respell(traits.columns, expected, "The model has no such attributes")
-        table = encode_traits(traits, list(known.columns), encoding)
+        earlier = encoding | {"traits": [*wanted, *encoding.get("traits", [])]}
+        traits, _ = _named_rows(table, (), earlier)
+        table = in_columns(encode_traits(traits, earlier), wanted, "attributes")
     new = _checked(table.to_numpy(), table.index) if isinstance(table, pd.DataFrame) else as_classes(table)
     if new.shape[1] != known.shape[1]:
         raise ValueError(f"The new classes have {new.shape[1]} attributes, but the model's have {known.shape[1]}.")

@@ -7,7 +7,7 @@ __all__ = ['Encoding', 'learn_traits', 'encode_traits']
 
 # %% ../../nbs/data/traits.ipynb #5c878f9b
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +15,7 @@ import pandas as pd
 
 from .cells import cell_kind, cell_text, column_kind, table_numbers
 from .inputs import listing, with_nearest
-from .names import in_columns, name_key
+from .names import name_key, respell
 
 # %% ../../nbs/data/traits.ipynb #9664c272
 Encoding: TypeAlias = dict[Any, Any]
@@ -25,45 +25,46 @@ def _words(column: "pd.Series[Any]") -> list[str]:
     return ["" if cell_kind(cell) == "gap" else name_key(cell_text(cell)).rstrip(".") for cell in column]
 
 
-def _spread(table: pd.DataFrame, columns: Sequence[Any], categories: Mapping[str, list[str]]) -> pd.DataFrame:
-    "The attributes `columns`, with NaN in the gaps."
-    plain = [column for column in columns if column not in categories]
-    spread = [pd.DataFrame(table_numbers(in_columns(table, plain, "attributes"), gaps=True), table.index, plain)]
-    headings = list(dict.fromkeys(categories[column][0] for column in columns if column in categories))
-    for heading, cells in in_columns(table, headings, "attributes").items():
-        known = {word: column for column, (source, word) in categories.items() if source == heading}
-        words = np.array(_words(cells))
-        if unknown := sorted(set(words.tolist()) - {"", *known}):
-            new = with_nearest(unknown, known)
-            warnings.warn(f"No earlier class has these under {heading!r}, so they count as none: {new}.", stacklevel=2)
-        flags = {column: np.where(words == "", np.nan, words == word) for word, column in known.items()}
-        spread.append(pd.DataFrame(flags, table.index))
-    return pd.concat(spread, axis=1)[list(columns)]
+def _flags(cells: "pd.Series[Any]", columns: Mapping[str, str]) -> pd.DataFrame:
+    "The column of each word in `columns`."
+    words = np.array(_words(cells))
+    if unknown := with_nearest(sorted(set(words.tolist()) - {"", *columns}), columns):
+        warnings.warn(
+            f"No earlier class has these under {cells.name!r}, so they count as none: {unknown}.", stacklevel=2
+        )
+    return pd.DataFrame({columns[word]: np.where(words == "", np.nan, words == word) for word in columns}, cells.index)
+
+
+def _spread(table: pd.DataFrame, categories: Mapping[str, Mapping[str, str]]) -> pd.DataFrame:
+    "A column for each number and each category, with NaN in the gaps."
+    worded = [heading for heading in table.columns if str(heading) in categories]
+    plain = table.drop(columns=worded)
+    numbers = pd.DataFrame(table_numbers(plain, gaps=True), plain.index, plain.columns)
+    spread = pd.concat([numbers, *(_flags(table[heading], categories[str(heading)]) for heading in worded)], axis=1)
+    return spread[[made for heading in table.columns for made in categories.get(str(heading), {"": heading}).values()]]
 
 # %% ../../nbs/data/traits.ipynb #6247b6b7
-def learn_traits(table: pd.DataFrame) -> tuple[list[Any], Encoding]:
-    "The attributes that the columns of `table` become, and their encoding."
-    columns: list[Any] = []
-    categories: dict[str, list[str]] = {}
-    for heading, kind in table.dtypes.items():
-        if kind.kind in "fiub" or column_kind(table[heading]) == "number":
-            columns.append(heading)
-        else:
-            made = {f"{heading}: {word}": [str(heading), word] for word in sorted(set(_words(table[heading])) - {""})}
-            columns, categories = [*columns, *made], categories | made
-    values = np.sort(_spread(table, columns, categories).to_numpy(), axis=0)  # so that row order changes no digit
-    fill = np.where((np.nan_to_num(values, nan=1) == 1).all(axis=0), 0, np.nanmean(values, axis=0))
-    filled = dict(zip(map(str, columns), fill.tolist(), strict=True))
-    return columns, {"traits": [str(heading) for heading in table.columns], "categories": categories, "fill": filled}
+def learn_traits(table: pd.DataFrame) -> Encoding:
+    categories = {
+        str(heading): {word: f"{heading}: {word}" for word in sorted(set(_words(column)) - {""})}
+        for heading, column in table.select_dtypes(exclude=["number", "bool"]).items()
+        if column_kind(column) != "number"
+    }
+    spread = _spread(table, categories)
+    values = np.sort(spread.to_numpy(), axis=0)  # so that row order changes no digit
+    means = np.where((np.nan_to_num(values, nan=1) == 1).all(axis=0), 0, np.nanmean(values, axis=0))
+    fill = dict(zip(map(str, spread.columns), means.tolist(), strict=True))
+    return {"traits": list(map(str, table.columns)), "categories": categories, "fill": fill}
 
 
-def encode_traits(table: pd.DataFrame, columns: Sequence[Any], encoding: Encoding) -> pd.DataFrame:
-    "The attributes `columns` of the classes in `table`."
-    given, categories = set(table.columns), encoding.get("categories", {})
-    values = _spread(table, columns, {name: made for name, made in categories.items() if name not in given})
+def encode_traits(table: pd.DataFrame, encoding: Encoding) -> pd.DataFrame:
+    "The attributes that the columns of `table` become."
+    if not set(map(str, table.columns)) <= set(known := [*encoding["traits"], *encoding.get("fill", {})]):
+        table = table.set_axis(respell(table.columns, dict.fromkeys(known), "The model has no such attributes"), axis=1)
+    values = _spread(table, encoding.get("categories", {}))
     if not (gaps := values.isna()).any(axis=None):
         return values
-    if len(columns) > 1 and (blank := gaps.all(axis=1)).any():
+    if values.shape[1] > 1 and (blank := gaps.all(axis=1)).any():
         raise ValueError(f"These classes have no attribute filled in: {listing(values.index[blank])}.")
     fill = {column: encoding.get("fill", {}).get(str(column), np.nan) for column in values.columns[gaps.any()]}
     table_numbers(values := values.fillna(fill))  # refuses a gap that has no fill

@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['ClassSource', 'read_class_files']
 
-# %% ../../nbs/files/class_files.ipynb #8a30ec24
+# %% ../../nbs/files/class_files.ipynb #f2a215e6
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 from ..data.cells import cell_prose, cell_text, column_kind
-from ..data.inputs import as_features, listing, positions
-from ..data.names import find_names, refuse_duplicates, respell
+from ..data.inputs import listing, positions
+from ..data.names import find_names, refuse_duplicates
 from ..data.traits import Encoding, encode_traits, learn_traits
 from .class_tables import Described, class_list, describe_classes
 from .images import visible
@@ -31,14 +30,9 @@ def _class_table(path: Path, names_file: Path | None) -> Table:
         listed = names_file or path.with_name("classes.txt")
         counted = file_format(path) == ".mat" and listed.is_file()  # its classes may be rows or columns
         return read_table(path, "classes", len(read_list(listed)) if counted else None)
-    content: dict[str, Any] = {}
-    for file in visible(path):
-        if file_format(file) == ".txt":
-            content[file.stem] = list(read_lines(file).values())
-        elif file_format(file) == ".npy":
-            content[file.stem] = as_features(read_table(file, "classes").matrix).mean(axis=0)
-    with reading(path):
-        return json_table(path, content)
+    if not (files := [file for file in visible(path) if file.suffix.lower() == ".txt"]):
+        raise ValueError(f"{path} is a folder with no .txt file for each class.")
+    return json_table(path, {file.stem: list(read_lines(file).values()) for file in files})
 
 # %% ../../nbs/files/class_files.ipynb #76a29068
 def _joined(first: Described, other: Described, path: Path) -> Described:
@@ -59,14 +53,6 @@ def _joined(first: Described, other: Described, path: Path) -> Described:
     )
 
 # %% ../../nbs/files/class_files.ipynb #d08543e7
-def _made_from(headings: Collection[str], encoding: Encoding) -> list[str]:
-    "The attributes that the traits under `headings` become."
-    categories = encoding["categories"]
-    given = respell(headings, [*encoding["traits"], *categories], "The model has no such attributes").tolist()
-    made = [[name for name in categories if categories[name][0] == heading] or [heading] for heading in given]
-    return list(chain(*made))
-
-
 def _encoded(described: Described, known: Encoding | None) -> Described:
     tables: list[pd.DataFrame] = []
     for number, table in enumerate(described.attributes, 1):
@@ -74,9 +60,8 @@ def _encoded(described: Described, known: Encoding | None) -> Described:
         tables.append(table.add_suffix(f" ({number})") if repeats else table)
     if not tables:
         return described
-    encoding = known or learn_traits(pd.concat(tables, axis=1))[1] | described.encoding
-    attributes = tuple(encode_traits(table, _made_from(table.columns, encoding), encoding) for table in tables)
-    return replace(described, attributes=attributes, encoding=encoding)
+    encoding = known or learn_traits(pd.concat(tables, axis=1)) | described.encoding
+    return replace(described, attributes=tuple(encode_traits(table, encoding) for table in tables), encoding=encoding)
 
 # %% ../../nbs/files/class_files.ipynb #f7ba4f69
 def _from_mapping(classes: Mapping[str, Any]) -> Described:
@@ -113,8 +98,7 @@ def read_class_files(
         with reading(path):
             parts.append((describe_classes(table, names_file, labels, earlier), path))
     if names_file:  # it comes first, so its names and numbers prevail
-        names = parts[0][0].names
-        parts.insert(0, (class_list(names_file, names if column_kind(names) == "number" else labels), names_file))
+        parts.insert(0, (class_list(names_file, labels), names_file))
     joined = parts[0][0]
     for described, path in parts[1:]:
         joined = _joined(joined, described, path)

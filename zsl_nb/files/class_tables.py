@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Described', 'class_list', 'describe_classes']
 
-# %% ../../nbs/files/class_tables.ipynb #006c17bb
+# %% ../../nbs/files/class_tables.ipynb #913dd69c
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ import pandas as pd
 
 from ..core.arrays import Array
 from ..data.cells import cell_prose, column_kind, column_texts, table_numbers
-from ..data.columns import ClassColumns, class_columns, describe_roles, whole_numbers
+from ..data.columns import ClassColumns, class_columns, counts_rows, describe_roles, whole_numbers
 from ..data.inputs import listing
 from ..data.names import find_names, name_key, plain_words, refuse_duplicates, respell
 from ..data.traits import Encoding
@@ -120,7 +120,7 @@ def _listed_keys(table: Table, names_file: Path | None, labels: Collection[str])
 def _traits(table: Table, headings: list[Any]) -> pd.DataFrame:
     "The cells that become attributes. Numbers are read now, while a message can name their row."
     traits = table.cells[headings] if table.matrix is None else pd.DataFrame(np.asarray(table.matrix))
-    if written := [h for h in traits.select_dtypes(exclude="number") if column_kind(traits[h]) == "number"]:
+    if written := [h for h in traits.select_dtypes(exclude="number").columns if column_kind(traits[h]) == "number"]:
         traits = traits.copy()
         traits[written] = table_numbers(traits[written], gaps=True)
     if table.matrix is None and table.headed:
@@ -155,7 +155,10 @@ def describe_classes(
     table: Table, names_file: Path | None, labels: Collection[str], known: Encoding | None
 ) -> Described:
     columns = _columns(table, labels, known, listed=bool(names_file))
-    names, *aliases = _keys(table, columns.keys, labels) if columns.keys else _listed_keys(table, names_file, labels)
+    if not columns.keys or (names_file and all(counts_rows(table.cells[heading]) for heading in columns.keys)):
+        names, *aliases = _listed_keys(table := in_numbered_order(table), names_file, labels)
+    else:
+        names, *aliases = _keys(table, columns.keys, labels)
     heading = next((h for h in columns.keys if column_texts(table.cells[h]).tolist() == names), "")
     ignored = table.cells.columns.difference([heading, *columns.traits], sort=False)
     layout = {"names": name_key(heading), "ignored": list(map(str, ignored))}

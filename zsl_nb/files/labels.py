@@ -11,7 +11,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ..core.arrays import Array
@@ -34,8 +33,11 @@ def label_columns(table: Table, roles: Mapping[Any, str]) -> list[Any]:
     if found := targets + ids + having(roles, "category") + names:
         return found
     others = [h for h in roles if roles[h] != "file" and not suggested_role(h)]
-    beside_samples = table.matrix is not None or (not table.headed and "file" in roles.values())
-    return others if beside_samples and len(others) == 1 else []
+    if table.matrix is not None and len(others) == 1:
+        return others
+    numbered = [h for h in roles if suggested_role(h) == "name"]  # class numbers under 'species'
+    numbered += others[-1:] if not table.headed and having(roles, "file") else []
+    return [h for h in numbered if whole_numbers(table.cells[h]) is not None]
 
 
 def read_labels(path: str | Path) -> tuple[Table, list[Any]]:
@@ -75,24 +77,28 @@ def _find(names: "pd.Series[str]", keys: "pd.Series[str]") -> Array:
     return found
 
 # %% ../../nbs/files/labels.ipynb #8df22fe7
-def join_labels(samples: Table, labels: Table, headings: list[Any]) -> tuple[Array, list[Any]]:
-    "The row of `labels` for each sample, or -1, and the samples' column that served as the key."
+def _predicted_rows(samples: Table, labels: Table) -> tuple[Table, pd.DataFrame, list[Any]]:
+    found = _find(pd.Series(samples.row_names()), column_texts(labels.cells["file"]))
+    if not (kept := found >= 0).any():
+        raise ValueError(f"{labels.path} names no row of {samples.path}. To join them row by row, delete 'file'.")
+    return samples.take(kept), labels.cells.iloc[found[kept]], []
+
+
+def join_labels(samples: Table, labels: Table, headings: list[Any]) -> tuple[Table, pd.DataFrame, list[Any]]:
+    "The samples, the row of `labels` for each, and the samples' column that served as the key."
     cells, fault = labels.cells, None
     keys = [h for h in cells if h not in headings and cells[h].is_unique and not cells[h].hasnans]
     keys = [h for h in keys if labels.roles[h] != "number" or whole_numbers(cells[h]) is not None]
     if labels.is_predictions and "file" in keys:
-        found = _find(pd.Series(samples.row_names()), column_texts(cells["file"]))
-        if (found >= 0).any():
-            return found, []
-        fault = f"'file' names no row of {samples.path}"
+        return _predicted_rows(samples, labels)
     for heading, key in _key_pairs(samples, labels, keys):
         names = column_texts(samples.cells[heading])
         if ((found := _find(names, column_texts(cells[key]))) >= 0).all():
-            return found, [heading]
+            return samples, cells.iloc[found], [heading]
         if heading != "" or (found >= 0).any():  # pandas may have numbered each table's rows its own way
             fault = fault or f"{key!r} lacks {listing(names[found < 0], 3)}, which {samples.path} has under {heading!r}"
     if fault:
         raise ValueError(f"In {labels.path}, {fault}. To join them row by row, delete that column.")
     if len(cells) != len(samples.cells):
         raise ValueError(f"{samples.path} has {len(samples.cells)} samples, but there are {len(cells)} labels.")
-    return np.arange(len(cells)), []
+    return samples, cells, []

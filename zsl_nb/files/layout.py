@@ -84,6 +84,13 @@ def _is_header(first: list[str], below: Rows, subject: str) -> bool:
     return sum(alike) <= len(alike) / 2 if alike else not any(cell in rest for cell, rest in filled)
 
 # %% ../../nbs/files/layout.ipynb #b74f5f25
+def _lacks_corner(first: list[str], below: Rows) -> bool:
+    "Whether a header that is one cell short leaves out the column of row names, as R's does."
+    if counts_rows(pd.Series([row[0] for row in below])):
+        return suggested_role(first[0]) not in ("id", "counter")
+    return not any(suggested_role(cell) or cell_kind(cell) == "number" for cell in first)
+
+
 def find_header(rows: Rows, subject: str) -> tuple[list[str] | None, int]:
     "The headings if there are any, and the number of rows above the first row of data."
     if not any(counts := [sum(map(bool, row)) for row in rows]):
@@ -93,10 +100,10 @@ def find_header(rows: Rows, subject: str) -> tuple[list[str] | None, int]:
     spans = [count and count + (not row[left]) for count, row in zip(counts, rows, strict=True)]  # an empty corner
     top = next(n for n, count in enumerate(counts) if spans[n] >= usual or count > max(2, usual / 2))
     first, *below = [row[left:] for row in rows[top : top + 21] if any(row)]
-    lengths, words = set(map(len, below)), "number" not in map(cell_kind, first)
+    lengths = set(map(len, below))
     if first[0] == "#" and lengths == {len(first) - 1}:  # as NumPy writes a header
         first = first[1:]
-    elif words and lengths == {len(first) + 1} and below[0][-1] and not any(map(suggested_role, first)):  # as R does
+    elif lengths == {len(first) + 1} and below[0][-1] and _lacks_corner(first, below):
         first = ["", *first]
     if not _is_header(first, below, subject):
         return None, next((n for n in range(top) if counts[n] > 1), top)
@@ -117,7 +124,7 @@ def _cut_list(lines: "pd.Series[str]") -> pd.DataFrame:
 
 
 def without_header(cells: pd.DataFrame) -> pd.DataFrame:
-    if cells.shape[1] == 1 and column_kind(cells.iloc[:, 0]) != "number":
+    if cells.shape[1] == 1 and cells.iloc[:, 0].dtype.kind not in "fiu":
         cells = _cut_list(column_texts(cells.iloc[:, 0]))
     cells = cells.set_axis(range(1, cells.shape[1] + 1), axis=1)
     numbered = cells.shape[1] > 1 and counts_rows(cells[1]) and (len(cells) > 2 or column_kind(cells[2]) != "number")

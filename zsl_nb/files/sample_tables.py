@@ -112,18 +112,6 @@ def unlabelled_table(path: Path, expected: Expected) -> Samples:
     return replace(samples, names=samples.names or table.row_names())
 
 # %% ../../nbs/files/sample_tables.ipynb #0ea5bd3c
-def _with_labels(
-    path: Path, labels: str | Path, expected: Expected
-) -> tuple[Table, pd.DataFrame, list[Any], list[Any]]:
-    "The samples that have labels, their rows of `labels`, the columns that may be the labels, and the key."
-    given, headings = read_labels(labels)
-    table = _sample_table(path, expected, len(given.cells))
-    rows, keys = join_labels(table, given, headings)
-    if not (kept := rows >= 0).all():
-        table = Table(path, table.cells[kept], None if table.matrix is None else table.matrix[kept])
-    return table, given.cells.iloc[rows[kept]], headings, keys
-
-
 def _named_columns(wanted: Sequence[str], *tables: pd.DataFrame) -> list["pd.Series[Any]"]:
     columns = {str(heading): column for cells in tables for heading, column in cells.items()} if wanted else {}
     return [columns[name] for name in respell(wanted, columns, "it has no such column")]
@@ -137,11 +125,9 @@ def labelled_table(
     ignore: Sequence[str],
     root: Path | None,
 ) -> Samples:
-    if labels is None:
-        table = _sample_table(path, expected)
-        labelled, found, keys = table.cells, list[Any](), list[Any]()
-    else:
-        table, labelled, found, keys = _with_labels(path, labels, expected)
+    given, found = read_labels(labels) if labels else (None, [])
+    table = _sample_table(path, expected, len(given.cells) if given else None)
+    table, labelled, keys = join_labels(table, given, found) if given else (table, table.cells, [])
     with reading(path):
         group = _named_columns([groups] if groups else [], labelled, table.cells)
         apart = [column.name for column in group + _named_columns(ignore, table.cells)]
@@ -150,7 +136,7 @@ def labelled_table(
         if not (found := found or label_columns(table, roles)):
             raise ValueError("it holds no labels. Head their column 'label', or give a file of labels.")
         samples = _content(table, {h: role for h, role in roles.items() if labels or h not in found}, expected, root)
-        taken = {"labels in": [Path(labels).name] if labels else [], "joined by": keys, "groups": apart[: len(group)]}
+        taken = {"labels in": [given.path.name] if given else [], "joined by": keys, "groups": apart[: len(group)]}
         return replace(
             samples,
             labels={h: column_texts(labelled[h]) for h in found if h == found[0] or not labelled[h].hasnans},

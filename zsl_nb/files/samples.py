@@ -56,8 +56,10 @@ def combined(parts: Sequence[Samples]) -> Samples:
 # %% ../../nbs/files/samples.ipynb #a83f2b5e
 def _class_files(folder: Path) -> dict[Path, str]:
     "The files of samples, each with its class: its own name, or its folder's."
-    found = {file: top for top in visible(folder) for file in (visible(top) if top.is_dir() else [top])}
-    names = {file: top.name if top.is_dir() else Path(top.name.removesuffix(".gz")).stem for file, top in found.items()}
+    names: dict[Path, str] = {}
+    for path in visible(folder):
+        own = Path(path.name.removesuffix(".gz")).stem
+        names |= dict.fromkeys(visible(path), path.name) if path.is_dir() else {path: own}
     arrays = {file: name for file, name in names.items() if file_format(file) in ARRAY_SUFFIXES}
     return arrays or {file: name for file, name in names.items() if file_format(file) in TABLE_SUFFIXES}
 
@@ -70,21 +72,19 @@ def _class_samples(folder: Path, expected: Expected) -> list[tuple[Samples, list
     return [(part, [label] * len(part.names)) for part, label in zip(parts, files.values(), strict=True)]
 
 # %% ../../nbs/files/samples.ipynb #5952a64b
+_PART = re.compile(r"(train|test|val|valid|validation)(ing)?([ _-]?set)?", re.I)
+
+
 def _split_folders(folder: Path) -> dict[Path, bool]:
     "The folders that hold the classes, and whether each is for testing."
     inner = [path for path in visible(folder) if path.is_dir()]
-    parts = [
-        path for path in inner if re.fullmatch(r"(train|test|val|valid|validation)(ing)?([ _-]?set)?", path.name, re.I)
-    ]
-    training = [
-        path for path in parts if path.name.lower().startswith("train") and not any(map(is_image, visible(path)))
-    ]
-    if not training or len(parts) < min(2, len(inner)):
+    parts = [path for path in inner if _PART.fullmatch(path.name)]
+    training = [path for path in parts if path.name.lower().startswith("train")]
+    if all(any(map(is_image, visible(path))) for path in training) or len(parts) < min(2, len(inner)):
         return {folder: False}
-    if others := [path.name for path in inner if path not in parts]:
+    if others := listing(path.name for path in inner if path not in parts):
         warnings.warn(
-            f"These folders of {folder} are neither train, val nor test, and are left out: {listing(others)}.",
-            stacklevel=2,
+            f"These folders of {folder} are not train, val or test, and are left out: {others}.", stacklevel=2
         )
     return {path: path.name.lower().startswith("test") for path in parts}
 
@@ -110,7 +110,5 @@ def read_labelled(
     if labels is not None:
         return labelled_table(existing(labels), ANYTHING, None, groups, ignore, root=path)
     if groups or ignore:
-        raise ValueError(
-            f"{path} is a folder, and has no columns. Give a table of file, label and group as its labels."
-        )
+        raise ValueError(f"{path} is a folder, and has no columns. Give a table of file, label and group as labels.")
     return _folder_samples(path, expected)

@@ -15,22 +15,27 @@ from typing import Any
 import pandas as pd
 
 from ..core.spreadsheets import unmarked
-from ..data.cells import cell_text, decimal_mark
+from ..data.cells import cell_kind, cell_text, decimal_mark
 from ..data.columns import suggested_role
 from ..data.inputs import listing
 from ..data.names import name_key
-from .layout import cut_rows, find_header, find_separator, without_header
+from .layout import Rows, cut_rows, find_header, find_separator, without_header
 from .reading import MAX_TABLE_BYTES, check_size, file_format, open_text, unpacked_size
 
 # %% ../../nbs/files/sheets.ipynb #17ead0b3
+def _text_places(rows: Rows, mark: str) -> set[int]:
+    plain = re.compile(rf"(-?(0|[1-9]\d{{0,14}})({re.escape(mark) or '$^'}\d+)?([eE][+-]?\d+)?)?")
+    others = {(place, cell) for row in rows for place, cell in enumerate(row) if not plain.fullmatch(cell)}
+    return {place for place, cell in others if cell_kind(cell) not in ("file", "sentence", "code")}
+
+
 def _text_cells(path: Path, subject: str) -> tuple[pd.DataFrame, list[str] | None]:
     with open_text(path) as file:
         lines, is_txt = list(islice(file, 100)), file_format(path) == ".txt"
     separator = find_separator(lines, is_txt) or ("\x1f" if is_txt else ",")
     headings, top = find_header(rows := cut_rows(lines, separator), subject)
     mark = decimal_mark((cell for row in rows[top:] for cell in row[:200]), "," if separator == ";" else ".")
-    plain = re.compile(rf"(-?(0|[1-9]\d{{0,14}})({re.escape(mark) or '$^'}\d+)?([eE][+-]?\d+)?)?")
-    texts = {place for row in rows[top:] for place, cell in enumerate(row) if not plain.fullmatch(cell)}
+    texts = _text_places(rows[top:], mark)
     texts |= {place for place, heading in enumerate(headings or ()) if suggested_role(heading) in ("label", "name")}
     width, options = max(map(len, rows)), dict[str, Any](keep_default_na=False, na_values=[""], skip_blank_lines=False)
     options |= {"sep": separator, "decimal": mark or ".", "dtype": dict.fromkeys(texts, "string"), "index_col": False}

@@ -47,6 +47,9 @@ class Table:
         notes = self.cells.filter(regex=r"^(probability|label_\d|novel$)") if self.is_predictions else ()
         return column_roles(self.cells) | dict.fromkeys(notes, "note")
 
+    def take(self, rows: Array) -> "Table":
+        return Table(self.path, self.cells.iloc[rows], None if self.matrix is None else self.matrix[rows])
+
     def row_names(self) -> list[str]:
         "The file that each row names, or else its place in this one."
         files = [heading for heading in having(self.roles, "file") if not self.cells[heading].hasnans]
@@ -121,9 +124,9 @@ def read_table(path: str | Path, subject: str, rows: int | None = None, width: i
 # %% ../../nbs/files/tables.ipynb #ed0de415
 def in_numbered_order(table: Table) -> Table:
     counters = [heading for heading in having(table.roles, "id", "label") if counts_rows(table.cells[heading])]
-    if not counters or table.cells.shape[1] == 1:
+    if not counters or (table.cells.shape[1] == 1 and table.matrix is None):
         return table
-    return Table(table.path, table.cells.sort_values(counters[0], key=pd.to_numeric))
+    return table.take(np.argsort(pd.to_numeric(table.cells[counters[0]]).to_numpy()))
 
 
 def read_list(path: str | Path) -> list[str]:

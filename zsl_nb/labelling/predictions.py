@@ -146,7 +146,7 @@ def add_described_classes(
     "Add classes from files, or from a mapping of name to description. The encoders are named only if they have moved."
     known = model.class_embeddings_
     record = model.encoders_.get("classes", {"attributes": [str(column) for column in known.columns]})
-    encoding = {"traits": record["attributes"], "categories": {}, "fill": {}} | record.get("encoding", known.attrs)
+    encoding = {"traits": record["attributes"]} | record.get("encoding", known.attrs)
     described = read_class_files(classes, class_names, known=encoding)
     keys = {name_key(name) for name in known.index}
     if again := [name for name in described.names if name_key(name) in keys]:
