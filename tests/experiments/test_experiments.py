@@ -19,11 +19,12 @@ from zsl_nb.runs.records import load_runs
 NOTEBOOKS = Path(__file__).parents[2] / "nbs" / "experiments"
 GAN, DCCA = '{"steps": 3, "hidden": 8}', {"width": 8, "dimension": 4, "r1": 1, "r2": "1e-1", "epochs": 1}
 CASES = {
-    "benchmark": {"settings": GAN, "seeds": 2},
+    "benchmark": {"method": "kernelprototypes", "settings": '{"folds": 1}', "seeds": 2},
     "comparison": {"methods": "eszsl, dcca", "settings": {"DCCA": DCCA}, "splits": 2},
     "ablation": {"settings": GAN, "seeds": "2"},
     "transfer_operators": {"settings": GAN, "splits": 2},
     "generated_features": {"settings": GAN, "counts": "[1, 10]"},
+    "few_labels": {"method": "kernelprototypes", "counts": [0, 2], "seeds": 2},
     "dcca_against_cca": {"settings": DCCA, "seeds": 2},
     "dcca_sensitivity": {"settings": DCCA, "grid": {"dimension": [2, 4], "r1": [0.1, 1]}},
 }
@@ -46,6 +47,12 @@ def test_notebook_leaves_a_report_and_tables(name, run, tmp_path):
     assert "nan" not in (folder / "results.md").read_text("utf-8").lower()
     if name == "benchmark":
         assert json.loads((tmp_path / "out" / "metrics.json").read_text())["zsl"] > 70
+
+
+def test_a_transductive_benchmark_says_so(run, tmp_path):
+    run("benchmark", {"method": "eszsl", "transductive": "true"})
+    assert all("transductive" in file.read_text("utf-8") for file in tmp_path.glob("out/reports/*/results.*"))
+    assert load_runs(tmp_path / "out")["transductive"].tolist() == [True]
 
 
 def test_misspelt_parameter_is_an_error(run):

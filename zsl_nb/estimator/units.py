@@ -14,7 +14,8 @@ from torch import Tensor
 
 from ..components.linear.preprocessing import attribute_map, fit_feature_map
 from ..core.arrays import Array
-from ..core.tensors import to_tensor, unit_rows
+from ..core.device import Random
+from ..core.tensors import cosine, to_tensor, unit_rows
 from ..evaluation.folds import Task
 from ..evaluation.probe import clearly_better, probe, probe_rows
 
@@ -38,13 +39,20 @@ class Units:
         self.groups, self.mapped = None if groups is None else groups[rows], cache(self._mapped)
 
     def _mapped(self, scaling: str) -> Tensor:
-        return fit_feature_map(self.X, scaling, 128)(self.X)
+        X = fit_feature_map(self.X, scaling, 0)(self.X)
+        return X if X.shape[1] <= 256 else X @ Random(0).normal(X.shape[1], 256)  # which keeps distances, and is quick
 
     def scores(self, X: Tensor, attribute_scaling: str, seen: Tensor | None = None) -> Array:
         seen = self.seen if seen is None else seen
         shift, scale = attribute_map(seen, attribute_scaling)
         embeddings = unit_rows((seen - shift) / scale)[self.classes]
         return probe(Task(X, self.y, embeddings, embeddings[:0], groups=self.groups), self.seed)
+
+    def share_a_space(self) -> bool:
+        "Whether the plain cosine ranks the right class above three quarters of the others. Equal widths may be chance."
+        cosines = cosine(to_tensor(self.X), self.seen[self.classes])
+        beaten = (cosines < cosines.gather(1, self.y[:, None])).sum(1) / (len(self.classes) - 1)
+        return bool(beaten.mean() > 0.75)
 
     def feature_scaling(self) -> str:
         if (heard := audibility(to_tensor(self.X), self.y)) > 0.2 and self.X.shape[1] > 16:
@@ -59,8 +67,8 @@ class Units:
         sizes = (peaks + shift.abs())[peaks.isfinite()]
         if sizes.max() < 3 * peaks.min():
             return ["common"]
-        swamped = len(sizes) < 256 and sizes.median() > 20 * sizes.quantile(0.1)  # a network's outputs may be silent
-        mixed = swamped or sizes.max() > 5 * peaks[peaks.isfinite()].median()
+        uneven = sizes.max() > 5 * peaks[peaks.isfinite()].median() or sizes.median() > 20 * sizes.quantile(0.1)
+        mixed = uneven and len(sizes) < 256  # more columns are a network's outputs, which are uneven in one unit
         return ["range", "common"] if mixed else ["common", "range"]
 
     def attribute_scaling(self, scaling: str) -> str:
