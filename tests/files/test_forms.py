@@ -204,6 +204,8 @@ def test_a_file_of_features_for_each_class_and_a_test_folder():
     data = zsl.read_dataset(folder("f", parts, np.save), "A.csv")
     assert [len(rows) for rows in vars(data.splits).values()] == [12, 6, 1, 0]
     assert np.array_equal(data.X[data.splits.test_unseen], X[Y == "least auk"][2:])
+    with pytest.raises(ValueError, match="trained on"):
+        zsl.score(zsl.ESZSL().fit(data.X, data.y, data.classes), data)
     tables = {f"{name}.csv": X[name == Y].iloc[:, :: 1 if "u" in name else -1] for name in set(Y)}
     data = zsl.read_dataset(folder("g", tables, csv), "A.csv")
     assert np.array_equal(data.features()[[*"pqrs"]], X.iloc[np.argsort(Y, kind="stable")])

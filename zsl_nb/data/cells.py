@@ -109,7 +109,7 @@ def table_numbers(table: pd.DataFrame, gaps: bool = False, dtype: type = np.floa
         if kind.kind not in "fiub":
             parsed.isetitem(place, _column_numbers(table.iloc[:, place], table.attrs.get("decimal", ".")))
     with np.errstate(over="ignore"):
-        numbers: Array = parsed.to_numpy(dtype, copy=True)
+        numbers: Array = parsed.to_numpy(dtype, copy=True, na_value=np.nan)
     faulty = np.isinf(numbers) if gaps else ~np.isfinite(numbers)
     for place in np.flatnonzero(faulty.any(axis=0)).tolist() if faulty.any() else ():
         refuse_cells(table.iloc[:, place], faulty[:, place], "is not a finite number.")

@@ -160,4 +160,5 @@ def set_aside(data: Dataset, held_out: bool) -> tuple[Dataset, Array]:
     tested = np.concatenate([splits.test_unseen, splits.test_seen[: None if from_folder else 0]])
     rows = splits.train if from_folder else np.flatnonzero(~np.isin(data.y, data.y[tested]))
     groups = None if data.groups is None else data.groups[rows]
-    return Dataset(data.features(rows), data.y[rows], data.classes, encoders=data.encoders, groups=groups), tested
+    encoders = {key: value for key, value in data.encoders.items() if key != "test_folder"}  # none is left in it
+    return Dataset(data.features(rows), data.y[rows], data.classes, encoders=encoders, groups=groups), tested
