@@ -62,6 +62,10 @@ def test_suggested_rows_come_back_as_labels(model, capsys, file):
     assert "Added 5 labelled samples" in capsys.readouterr().out
     expected = model.add_samples(NEW.iloc[rows], TRUTH[rows]).predict_proba(NEW)
     assert np.allclose(zsl.load_model("n.zsl").predict_proba(NEW), expected, atol=1e-4)
+    pd.read_csv("answers.csv")[["label", "file"]].rename(columns=str.title).to_csv("edited.csv", index=False)
+    assert np.allclose(
+        add_labelled_samples(zsl.load_model("m.zsl"), file, "edited.csv").predict_proba(NEW), expected, atol=1e-4
+    )
     np.save("other.npy", NEW[:5])
     with pytest.raises(ValueError, match="names no row of other.npy"):
         add_labelled_samples(model, "other.npy", "answers.csv")

@@ -6,6 +6,7 @@
 __all__ = ['label_columns', 'read_labels', 'join_labels']
 
 # %% ../../nbs/files/labels.ipynb #d6c1915b
+import re
 from collections.abc import Iterator, Mapping
 from itertools import product
 from pathlib import Path
@@ -77,10 +78,10 @@ def _find(names: "pd.Series[str]", keys: "pd.Series[str]") -> Array:
     return found
 
 # %% ../../nbs/files/labels.ipynb #8df22fe7
-def _predicted_rows(samples: Table, labels: Table) -> tuple[Table, pd.DataFrame, list[Any]]:
-    found = _find(pd.Series(samples.row_names()), column_texts(labels.cells["file"]))
+def _predicted_rows(samples: Table, labels: Table, key: Any) -> tuple[Table, pd.DataFrame, list[Any]]:
+    found = _find(pd.Series(samples.row_names()), column_texts(labels.cells[key]))
     if not (kept := found >= 0).any():
-        raise ValueError(f"{labels.path} names no row of {samples.path}. To join them row by row, delete 'file'.")
+        raise ValueError(f"{labels.path} names no row of {samples.path}. To join them row by row, delete {key!r}.")
     return samples.take(kept), labels.cells.iloc[found[kept]], []
 
 
@@ -89,8 +90,9 @@ def join_labels(samples: Table, labels: Table, headings: list[Any]) -> tuple[Tab
     cells, fault = labels.cells, None
     keys = [h for h in cells if h not in headings and cells[h].is_unique and not cells[h].hasnans]
     keys = [h for h in keys if labels.roles[h] != "number" or whole_numbers(cells[h]) is not None]
-    if labels.is_predictions and "file" in keys:
-        return _predicted_rows(samples, labels)
+    for key in (key for key in keys if labels.roles[key] == "file"):
+        if labels.is_predictions or re.search(r"\.\w+:\d+$", str(cells[key].iloc[0])):  # as in new.csv:17
+            return _predicted_rows(samples, labels, key)
     for heading, key in _key_pairs(samples, labels, keys):
         names = column_texts(samples.cells[heading])
         if ((found := _find(names, column_texts(cells[key]))) >= 0).all():

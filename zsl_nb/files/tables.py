@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TABLE_SUFFIXES', 'Table', 'json_table', 'read_table', 'in_numbered_order', 'read_list']
 
-# %% ../../nbs/files/tables.ipynb #3ab82ed8
+# %% ../../nbs/files/tables.ipynb #7012bbfd
 import json
 import re
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ from ..core.arrays import Array
 from ..data.cells import column_texts
 from ..data.columns import column_roles, counts_rows, having
 from ..data.inputs import as_features
-from ..data.names import refuse_duplicates
+from ..data.names import name_key, refuse_duplicates
 from .arrays import ARRAY_SUFFIXES, read_arrays
 from .reading import MAX_ARRAY_BYTES, check_size, existing, file_format, open_text, reading
 from .sheets import read_sheet
@@ -39,12 +39,14 @@ class Table:
 
     @property
     def is_predictions(self) -> bool:
-        return list(self.cells.columns[:3]) == ["file", "label", "probability"]
+        "Whether its columns are those that `predict` writes."
+        headings = {name_key(heading).rstrip(" 0123456789") for heading in self.cells.columns}
+        return headings - {"text", "novel"} == {"file", "label", "probability"}
 
     @cached_property
     def roles(self) -> dict[Any, str]:
         "The role of each column. What `predict` writes beside its label is only a note."
-        notes = self.cells.filter(regex=r"^(probability|label_\d|novel$)") if self.is_predictions else ()
+        notes = self.cells.filter(regex=r"(?i)^(probability|label.\d|novel)") if self.is_predictions else ()
         return column_roles(self.cells) | dict.fromkeys(notes, "note")
 
     def take(self, rows: Array) -> "Table":
