@@ -48,6 +48,7 @@ _HOMES = {name: f"methods.{module}" for name, module in METHODS.items()} | {
     "write_example": "labelling.example",
     "write_xlsa17": "benchmarks.xlsa17_writing",
     "label_files": "labelling.predictions",
+    "add_labelled_samples": "labelling.predictions",
     "write_labels": "labelling.predictions",
     "add_described_classes": "labelling.predictions",
 }
@@ -72,6 +73,7 @@ if TYPE_CHECKING:
     from zsl_nb.labelling.example import write_example as write_example
     from zsl_nb.labelling.own_dataset import read_dataset as read_dataset
     from zsl_nb.labelling.predictions import add_described_classes as add_described_classes
+    from zsl_nb.labelling.predictions import add_labelled_samples as add_labelled_samples
     from zsl_nb.labelling.predictions import label_files as label_files
     from zsl_nb.labelling.predictions import write_labels as write_labels
     from zsl_nb.methods.attributes.dap import DAP as DAP

@@ -20,8 +20,9 @@ MODELS = sorted(FIXTURES.glob("format_*/*.zsl"))
 EXAMPLE = FIXTURES / "format_1" / "eszsl.zsl"
 
 
-def test_each_method_and_format_has_a_fixture():
-    assert {name.lower() for name in zsl.METHODS} <= {path.stem for path in MODELS}
+def test_each_method_has_a_fixture_of_the_current_format():
+    current = {path.stem for path in MODELS if path.parent.name == f"format_{FORMAT_VERSION}"}
+    assert {name.lower() for name in zsl.METHODS} <= current
 
 
 @pytest.mark.filterwarnings("ignore:These classes have identical")
@@ -33,11 +34,10 @@ def test_stored_model_predicts_as_it_did(path):
         assert np.isfinite(model.add_classes({99: np.ones(8)}).predict_proba(expected["X"])).all()
 
 
-def test_ensemble_opens_in_a_fresh_process():
-    subprocess.run(
-        [sys.executable, "-c", "import sys, zsl_nb; zsl_nb.load_model(sys.argv[1])", EXAMPLE.with_stem("auto")],
-        check=True,
-    )
+@pytest.mark.parametrize("name", ["shared", "tfvaegan"])
+def test_a_model_with_parts_opens_in_a_fresh_process(name):
+    script = "import sys, zsl_nb; zsl_nb.load_model(sys.argv[1])"
+    subprocess.run([sys.executable, "-c", script, FIXTURES / "format_2" / f"{name}.zsl"], check=True)
 
 
 def test_stored_run_loads():

@@ -206,6 +206,7 @@ def test_a_file_of_features_for_each_class_and_a_test_folder():
     assert np.array_equal(data.X[data.splits.test_unseen], X[Y == "least auk"][2:])
     with pytest.raises(ValueError, match="trained on"):
         zsl.score(zsl.ESZSL().fit(data.X, data.y, data.classes), data)
+    assert "least auk" in zsl.ESZSL().fit(data).unseen_classes_
     tables = {f"{name}.csv": X[name == Y].iloc[:, :: 1 if "u" in name else -1] for name in set(Y)}
     data = zsl.read_dataset(folder("g", tables, csv), "A.csv")
     assert np.array_equal(data.features()[[*"pqrs"]], X.iloc[np.argsort(Y, kind="stable")])

@@ -116,7 +116,7 @@ class Estimator:
     ) -> Self:
         """Learn from samples `X` with labels `y`. Those of `classes` that are absent from `y` are the unseen ones.
 
-        `fit(dataset)` learns from every sample of a Dataset, for a model to put to use. To measure one, use `evaluate`.
+        `fit(dataset)` learns from every sample that is not in a test folder. To measure a model, use `evaluate`.
         Samples of one of the `groups`, such as a run or a video, stay on one side of every class fold.
         Given a `checkpoints` folder, a generator's interrupted training goes on from its last minute.
         """

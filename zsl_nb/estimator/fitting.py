@@ -60,6 +60,7 @@ def fit_model(
     "Fit `model` in place."
     model.encoders_ = dict(X.encoders) if isinstance(X, Dataset) else {}
     if isinstance(X, Dataset) and y is None and classes is None:
+        X = X.training_set() if X.encoders.get("test_folder") else X  # which the user set aside
         X, y, classes, groups = X.features(), X.y, X.classes, X.groups if groups is None else groups
     if y is None or classes is None:
         raise ValueError("fit takes X, y and classes, or one Dataset. In scikit-learn, classes is a fit parameter.")

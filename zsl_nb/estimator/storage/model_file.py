@@ -155,6 +155,8 @@ def _decode(node: Any, fetch: Callable[[str], Tensor], version: int) -> Any:
         if kind == "labels":
             return np.array(items, dtype=str if all(isinstance(item, str) for item in items) else object)
         return items if kind == "list" else tuple(items)
+    if kind == "model":  # its method first, which defines the classes of its modules
+        method_class(dict(content)["method"])
     fields = {_decode(key, fetch, version): _decode(item, fetch, version) for key, item in content}
     if kind == "table":
         index = pd.Index(fields["index"], name=fields["index_name"])
