@@ -23,6 +23,7 @@ website:
           - guide/own_data.ipynb
           - guide/encoders.ipynb
           - guide/methods.ipynb
+          - guide/keep_learning.ipynb
           - guide/adding_a_method.ipynb
           - guide/protocol.ipynb
           - guide/experiments.ipynb
