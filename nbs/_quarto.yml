@@ -21,10 +21,12 @@ website:
           - guide/quick_start.ipynb
           - guide/tour.ipynb
           - guide/own_data.ipynb
+          - guide/kinds_of_data.ipynb
           - guide/encoders.ipynb
           - guide/methods.ipynb
           - guide/keep_learning.ipynb
           - guide/adding_a_method.ipynb
+          - guide/changing_a_generator.ipynb
           - guide/protocol.ipynb
           - guide/experiments.ipynb
           - guide/results.ipynb
