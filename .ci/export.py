@@ -32,9 +32,13 @@ def workspace_copy(page, shipped, runnable):
         elif runnable and "#| eval: false" not in text:
             cell.update(outputs=[], execution_count=None)
         else:
+            pictures = [data["image/png"] for out in cell["outputs"] if "image/png" in (data := out.get("data", {}))]
             del cell["outputs"], cell["execution_count"]
             code = re.sub(r"(?m)^#\|.*\n?", "", text).strip()
             cell["cell_type"], text = "markdown", code and f"```python\n{code}\n```"
+            for number, picture in enumerate(pictures):
+                cell.setdefault("attachments", {})[f"{number}.png"] = {"image/png": picture}
+                text += f"\n\n![](attachment:{number}.png)"
         cell["source"] = text.splitlines(keepends=True)
     notebook["cells"] = [cell for cell in notebook["cells"] if cell["source"]]
     return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"

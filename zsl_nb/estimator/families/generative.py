@@ -250,7 +250,7 @@ class Generative(Estimator):
     def with_generated(self, count: int, X: Any, y: Any) -> Self:
         "A copy whose classifiers are trained again, on the training data and `count` features per unseen class."
         model, counts = copy.copy(self.check_fitted()), {"generated": count, "generated_zsl": count}
-        type(self)(**counts).resolved()  # checks the count
+        type(self)().set_params(**counts).resolved()  # checks the count
         model.set_params(**counts)
         model.settings_ = SimpleNamespace(**vars(self.settings_) | counts)
         codes = torch.tensor(positions(as_labels(y), self.seen_classes_, "These classes were not trained on"))
