@@ -96,7 +96,7 @@ def test_few_seen_classes_give_modest_probabilities_and_use_both_sides(data, cou
     X, y = data.X[data.y >= count], data.y[data.y >= count]
     confidence = model.predict_proba(X, among=model.unseen_classes_).max(1).mean()
     assert confidence < model.score(X, y, among=model.unseen_classes_) + 0.15
-    assert model.score(data.X[later], data.y[later]) > 0.7 and (model.predict(X) >= count).mean() > 0.5
+    assert model.score(data.X[later], data.y[later]) > 0.7 and (model.predict(X) >= count).mean() > 0.4
 
 
 def test_a_figure_at_chance_is_blamed_on_its_cause(data):

@@ -81,10 +81,9 @@ def gated(logits: Tensor, is_unseen: Tensor, memory: Memory, x: Tensor) -> Tenso
     densities = log_density(
         memory.classes.enter(x), seen, memory.classes.seen_counts, memory.classes.error, 0 * seen, 0 * seen[:, 0]
     )
-    odds = 3 * (
-        memory.standardised("seen class", -densities.amax(1, keepdim=True)) - 1.5
-    )  # even at 1.5 standard deviations
-    seen_side, unseen_side = (logits.masked_fill(other, -1e9).log_softmax(1) for other in (is_unseen, ~is_unseen))
+    distance = memory.standardised("seen class", -densities.amax(1, keepdim=True))
+    odds = 6 * (distance - 1.5)  # even at 1.5 standard deviations
+    seen_side, unseen_side = (logits - logits[:, side].amax(1, keepdim=True) for side in (~is_unseen, is_unseen))
     return torch.where(is_unseen, unseen_side + odds, seen_side)
 
 # %% ../../nbs/estimator/prediction.ipynb #af4a2c0b
