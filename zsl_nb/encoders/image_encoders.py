@@ -74,7 +74,10 @@ class _Backbone:
             raise ValueError("This backbone keeps each image's own shape. Choose one that crops to a fixed size.")
         unknown = f"It is not known how to get one vector an image from {self.name}, of the family {self.family!r}."
         try:
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16):
+            with (
+                torch.backends.cudnn.flags(enabled=True, allow_tf32=False),  # or float32 convolutions are rounded
+                torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16),
+            ):
                 output = self._output(torch.cat(images).to(self.device, memory_format=torch.channels_last))
         except TypeError as error:  # it takes more than pixels
             raise ValueError(f"{unknown} {error}") from error

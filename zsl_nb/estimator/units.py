@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['audibility', 'Units']
 
-# %% ../../nbs/estimator/units.ipynb #5cdb1ad8
+# %% ../../nbs/estimator/units.ipynb #ea8992cc
 from functools import cache
 
 import numpy as np
@@ -15,7 +15,7 @@ from torch import Tensor
 from ..components.linear.preprocessing import attribute_map, fit_feature_map
 from ..core.arrays import Array
 from ..core.device import Random
-from ..core.tensors import cosine, to_tensor, unit_rows
+from ..core.tensors import add_rows, cosine, to_tensor, unit_rows
 from ..evaluation.folds import Task
 from ..evaluation.probe import clearly_better, probe, probe_rows
 
@@ -23,7 +23,7 @@ from ..evaluation.probe import clearly_better, probe, probe_rows
 def audibility(X: Tensor, y: Tensor) -> float:
     "The lower of the two."
     variance, counts = X.var(0, correction=0), torch.bincount(y)
-    means = X.new_zeros(len(counts), X.shape[1]).index_add_(0, y, X - X.mean(0)) / counts[:, None]
+    means = add_rows(X.new_zeros(len(counts), X.shape[1]), y, X - X.mean(0)) / counts[:, None]
     explained = (counts.float() @ means.square() / len(y) / variance).nan_to_num(0, 0, 0)
     heard, signal = variance / (variance + variance.mean()), (explained - len(counts) / len(y)).relu().square()
     return float(torch.stack([heard[variance > 0].median(), signal @ heard / signal.sum()]).nan_to_num(0.5).min())

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from ...core.arrays import row_chunks
 from ...core.device import Random
+from ...core.tensors import add_rows
 
 # %% ../../../nbs/components/gan/generated.ipynb #a0428fc1
 class GeneratedSet:
@@ -42,5 +43,5 @@ class GeneratedSet:
         "The mean of each class's samples."
         sums = self.bank.new_zeros(len(self.y) // self.per_class, self.width)
         for rows in self._chunks():
-            sums.index_add_(0, rows // self.per_class, self[rows])
+            add_rows(sums, rows // self.per_class, self[rows])
         return sums / self.per_class

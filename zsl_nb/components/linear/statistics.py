@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from ...core.arrays import row_chunks
+from ...core.tensors import add_rows
 
 # %% ../../../nbs/components/linear/statistics.ipynb #adad56a4
 class Spectrum:
@@ -41,14 +42,14 @@ class ClassStatistics:
     def __init__(self, X: Tensor, y: Tensor) -> None:
         self.counts = counts = torch.bincount(y)
         self.shares = X.new_full(counts.shape, 1 / len(counts))
-        self.means = X.new_zeros(len(counts), X.shape[1]).index_add_(0, y, X) / counts[:, None]
+        self.means = add_rows(X.new_zeros(len(counts), X.shape[1]), y, X) / counts[:, None]
         self.mean = self.shares @ self.means
         self.within = X.new_zeros(X.shape[1], X.shape[1])
         self.variances = torch.zeros_like(self.means)  # of each feature within each class
         for rows in row_chunks(*X.shape):
             residuals = X[rows] - self.means[y[rows]]
             self.within.addmm_(residuals.T, residuals, alpha=1 / len(y))
-            self.variances.index_add_(0, y[rows], residuals.square_() / counts[y[rows], None])
+            add_rows(self.variances, y[rows], residuals.square_() / counts[y[rows], None])
 
     def cross(self, left: Tensor, right: Tensor) -> Tensor:
         "The covariance over classes of two quantities that have one row per class."

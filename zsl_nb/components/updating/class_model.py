@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ClassModel', 'blank_class_model', 'fit_class_model', 'log_density']
 
-# %% ../../../nbs/components/updating/class_model.ipynb #c1e0a8f2
+# %% ../../../nbs/components/updating/class_model.ipynb #c9bc7d17
 from dataclasses import dataclass
 from itertools import product
 
@@ -17,7 +17,7 @@ from ..linear.kernel_ridge import KernelRidge, fit_kernel_ridge
 from ..linear.preprocessing import principal_axes
 from ..linear.statistics import ClassStatistics, Spectrum, gaussian_scores
 from ...core.class_order import ClassOrder
-from ...core.tensors import map_rows, unit_rows
+from ...core.tensors import add_rows, map_rows, unit_rows
 
 # %% ../../../nbs/components/updating/class_model.ipynb #6a5fe5b2
 @dataclass
@@ -56,7 +56,7 @@ def fit_class_model(X: Tensor, y: Tensor, statistics: ClassStatistics, seen: Ten
     else:
         whitener = statistics.within_spectrum.whitener(0.2)
     z = map_rows(lambda x: unit_rows((x - statistics.mean) @ whitener), X)
-    means = z.new_zeros(len(seen), z.shape[1]).index_add_(0, y, z) / statistics.counts[:, None]
+    means = add_rows(z.new_zeros(len(seen), z.shape[1]), y, z) / statistics.counts[:, None]
     scatter = max(0.05, 1 - (statistics.counts / len(y) * means.square().sum(1)).sum().item())
     radius, some = (z.shape[1] / scatter) ** 0.5, slice(None, None, 1 + len(seen) // 1000)
     fits = (fit_kernel_ridge(seen[some], radius * means[some], *pair) for pair in product((2, 16), (0.03, 0.1, 0.3, 1)))

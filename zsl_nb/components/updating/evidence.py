@@ -15,7 +15,7 @@ from torch import Tensor
 from ..linear.preprocessing import principal_axes
 from .class_model import ClassModel, log_density
 from ...core.device import Random
-from ...core.tensors import map_rows, unit_rows
+from ...core.tensors import add_rows, map_rows, unit_rows
 
 # %% ../../../nbs/components/updating/evidence.ipynb #5881dd38
 STRENGTHS = [(0.1, 0.5), (0.2, 0.3), (0.05, 0.8), (0.02, 1.0)]
@@ -108,7 +108,7 @@ def worth_labelling(z: Tensor, chances: Tensor, count: int, random: Random) -> T
     centres = z[torch.multinomial(weights, count, generator=random.generator)]
     for _ in range(10):
         nearest = map_rows(lambda rows, centres=centres: (rows @ centres.T).argmax(1), z, count)  # type: ignore[misc]
-        centres = unit_rows((1e-6 * centres).index_add_(0, nearest, weights[:, None] * z))
+        centres = unit_rows(add_rows(1e-6 * centres, nearest, weights[:, None] * z))
     free, picked = torch.ones(len(z), dtype=torch.bool), []
     for centre in centres[torch.bincount(nearest, weights, count).argsort(descending=True)]:
         picked.append(int((z @ centre).where(free, -2).argmax()))
