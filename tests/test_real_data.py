@@ -18,6 +18,11 @@ def test_tfgnscs_owes_its_accuracy_to_training():
     assert trained.zsl > 62 and trained.H > 66 and untrained.zsl < trained.zsl - 25
 
 
+def test_dcca_with_fewer_classes_than_dimensions():
+    "LAPACK's SVD fails to converge on one batch of this fit."
+    assert zsl.evaluate(zsl.DCCA(), zsl.load(SHARED / "benchmarks" / "AWA1", "wiki2vec")).zsl > 25
+
+
 def test_adapting_to_the_flowers():
     assert zsl.evaluate(zsl.Auto(), zsl.load(SHARED / "benchmarks" / "FLO"), transductive=True).zsl > 85
 

@@ -23,5 +23,6 @@ def total_correlation(h1: Tensor, h2: Tensor, r1: float, r2: float, top: int | N
     h1, h2 = ((h - h.mean(0)) / max(len(h) - 1, 1) ** 0.5 for h in (h1.double(), h2.double()))
     half = torch.linalg.solve_triangular(_cholesky(h1, r1), h1.T @ h2, upper=False)
     T = torch.linalg.solve_triangular(_cholesky(h2, r2), half.T, upper=False)
-    correlations: Tensor = torch.linalg.svdvals(T)
-    return correlations[:top].sum()
+    # With few classes most singular values are 0, and LAPACK's SVD may then fail to converge.
+    squares: Tensor = torch.linalg.eigvalsh(T @ T.T if len(T) < T.shape[1] else T.T @ T)
+    return squares.flip(0)[:top].clamp_min(1e-18).sqrt().sum()
