@@ -44,6 +44,12 @@ def test_site_and_readme_list_every_guide_page():
         assert all(f"guide/{path.name}" in prose(ROOT / index) for index in ("README.md", "nbs/_quarto.yml")), path
 
 
+def test_readme_repeats_the_figures_of_the_results_page():
+    results = re.sub(r" ± [\d.]+", "", prose(ROOT / "nbs" / "guide" / "results.ipynb"))
+    rows = re.findall(r"(?m)^\| \w+ \| \d.*", prose(ROOT / "README.md"))
+    assert rows and not [row for row in rows if row not in results]
+
+
 def lessons():
     course = ROOT / "nbs" / "guide" / "course.ipynb"
     links = re.findall(r"(?m)^\| \d+ \| \[.*?\]\(\.\./(.*?)\)", prose(course))
