@@ -18,7 +18,8 @@ from ..core.device import Random
 # %% ../../nbs/components/perceptron.ipynb #f9a9c80a
 def linear_layer(weights: Tensor, bias: Tensor | None = None) -> nn.Module:
     "The layer that computes x @ weights + bias. The bias is zero by default."
-    layer: nn.Module = nn.utils.skip_init(nn.Linear, *weights.shape)
+    with torch.random.fork_rng([]):
+        layer = nn.Linear(len(weights), weights.shape[1])
     layer.weight = nn.Parameter(weights.T.contiguous())
     layer.bias = nn.Parameter(weights.new_zeros(weights.shape[1]) if bias is None else bias)
     return layer

@@ -20,8 +20,8 @@ from torch import nn
 from ..core.errors import Diverged
 from .progress import Callback, Progress
 from ..evaluation.calibration import FoldScores
-from ..evaluation.folds import Fold, Task, first_folds
-from ..evaluation.search import Settings, hill_climb
+from ..evaluation.folds import Fold, Task, first_folds, search_folds
+from ..evaluation.search import Grid, Settings, hill_climb
 from ..evaluation.validation import Trials, TrialScores
 
 if TYPE_CHECKING:
@@ -84,6 +84,21 @@ def fit_on_folds(model: "Estimator", folds: Sequence[Fold], watch: Callback, tri
     for index, scores in enumerate(zip(*runs, strict=True)):
         yield trial | ({stopping: stops[index]} if stops else {}), list(scores)
 
+# %% ../../nbs/estimator/selection.ipynb #eaa9ccdf
+def _climb(model: "Estimator", folds: Sequence[Fold], watch: Callback, grid: Grid) -> Trials:
+    trials, number = Trials(partial(fit_on_folds, model, folds, watch), model.settings_.calibrate), count(1)
+
+    def score(trial: Settings) -> float:
+        if "auto" in (getattr(model.settings_, name) for name in model.grid):
+            watch(Progress("search", next(number), 0, {}))
+        return trials(trial)
+
+    hill_climb(score, grid)
+    if trials.failure and not trials.best_scores:
+        raise trials.failure
+    vars(model.settings_).update(trials.best_settings)
+    return trials
+
 # %% ../../nbs/estimator/selection.ipynb #aa66b7c3
 def search_on_folds(model: "Estimator", folds: Sequence[Fold], watch: Callback) -> list[FoldScores]:
     "Replace each 'auto' in `settings_` by the best value, and return that trial's scores."
@@ -92,19 +107,14 @@ def search_on_folds(model: "Estimator", folds: Sequence[Fold], watch: Callback) 
         vars(model.settings_).update({name: values[len(values) // 2] for name, values in searched.items()})
         model.trials_ = pd.DataFrame()
         return []
-    trials, number = (
-        Trials(partial(fit_on_folds, model, first_folds(folds, model.folds), watch), model.settings_.calibrate),
-        count(1),
-    )
-
-    def score(trial: Settings) -> float:
-        if searched:
-            watch(Progress("search", next(number), 0, {}))
-        return trials(trial)
-
-    hill_climb(score, {name: values for name, values in searched.items() if name != model.stopping})
-    vars(model.settings_).update(trials.best_settings)
+    folds, stops = first_folds(folds, model.folds), {name: "auto" for name in searched if name == model.stopping}
+    walked = {name: values for name, values in searched.items() if name not in stops}
+    stand_ins = first_folds(search_folds(folds), model.folds) if walked else folds
+    trials = _climb(model, stand_ins, watch, walked)
     model.trials_ = trials.table()
+    if stand_ins[0] is not folds[0]:
+        vars(model.settings_).update(stops)
+        trials = _climb(model, folds, watch, {})
     return trials.best_scores
 
 # %% ../../nbs/estimator/selection.ipynb #c53d599f

@@ -13,7 +13,7 @@ import numpy as np
 from ..components.linear.kernel_ridge import fit_kernel_ridge
 from ..components.linear.prototypes import fit_prototypes
 from ..core.arrays import Array
-from ..core.tensors import cosine
+from ..core.tensors import cosine, matmul
 from .calibration import FoldScores
 from .folds import Fold, Task, class_folds, even_sample
 from .validation import summarise
@@ -30,7 +30,7 @@ def _scores(fold: Fold, shrinkage: float, ridge: float) -> FoldScores:
     task = fold.task
     regression = task.remember(ridge, lambda: fit_kernel_ridge(task.seen, task.statistics.means, 4.0, ridge))
     prototypes = fit_prototypes(task.statistics, regression, shrinkage)
-    scores = cosine(fold.X @ prototypes.metric, prototypes(task.embeddings))
+    scores = cosine(matmul(fold.X, prototypes.metric), prototypes(task.embeddings))
     return FoldScores(scores, task.order.unseen(scores, 1), fold.y)
 
 

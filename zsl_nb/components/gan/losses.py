@@ -15,9 +15,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from ..linear.softmax import Softmax
+from ..linear.softmax import Softmax, softmax_loss
 from ..transfer.operator import Transfer
-from ...core.class_order import ClassOrder
 
 # %% ../../../nbs/components/gan/losses.ipynb #8f2e58d3
 def critic_loss(
@@ -61,16 +60,23 @@ def adversarial_loss(batch: Batch) -> Tensor:
 
 
 def classification_loss(batch: Batch, classifier: Softmax) -> Tensor:
-    return cross_entropy(classifier(batch.fake), batch.y)
+    return softmax_loss(classifier, batch.fake, batch.y)
 
 
 def unseen_adversarial_loss(batch: Batch) -> Tensor:
     return -batch.judge(batch.fake_unseen, batch.y_unseen).mean()
 
 # %% ../../../nbs/components/gan/losses.ipynb #8d216229
-def transfer_loss(batch: Batch, classifier: Softmax, transfer: Transfer, temperature: float = 1.0) -> Tensor:
+def transfer_loss(classifier: Softmax, transfer: Transfer, temperature: float = 1.0) -> Loss:
     "Equation 3, which it is exactly at a temperature of 1."
-    logits = classifier(batch.fake_unseen) / temperature
-    if temperature == 1:
-        return cross_entropy(transfer(logits), ClassOrder(logits.shape[1]).among_unseen(batch.y_unseen))
-    return temperature * cross_entropy(torch.cat([logits, transfer(logits)], 1), batch.y_unseen)
+    first = len(classifier.bias) if temperature == 1 else 0  # of the classes that compete
+
+    def competing(logits: Tensor) -> Tensor:
+        return torch.cat([logits / temperature, transfer(logits / temperature)], 1)[:, first:]
+
+    if transfer.form == "markov":
+        return lambda batch: (
+            temperature * cross_entropy(competing(classifier(batch.fake_unseen)), batch.y_unseen - first)
+        )
+    moved = Softmax(competing(classifier.weights).T.contiguous().T, competing(classifier.bias[None])[0])
+    return lambda batch: temperature * softmax_loss(moved, batch.fake_unseen, batch.y_unseen - first)

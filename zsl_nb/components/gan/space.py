@@ -13,8 +13,8 @@ from torch import Tensor
 
 from ..linear.cca import Projection
 from ..linear.prototypes import Prototypes
-from ..linear.statistics import ClassStatistics, Spectrum
-from ...core.tensors import unit_rows
+from ..linear.statistics import ClassStatistics, Spectrum, spanned_spectrum
+from ...core.tensors import matmul, unit_rows
 
 # %% ../../../nbs/components/gan/space.ipynb #937ed874
 RADIUS = 2.5
@@ -40,7 +40,7 @@ class GeneratorSpace:
     spherical: bool = False  # whether generated samples are put on the sphere too
 
     def enter(self, X: Tensor) -> Tensor:
-        return X if self.metric is None else on_sphere(X @ self.metric)
+        return X if self.metric is None else on_sphere(matmul(X, self.metric))
 
     def leave(self, x: Tensor) -> Tensor:
         return x if self.back is None else x @ self.back
@@ -67,6 +67,6 @@ def whitened_space(statistics: ClassStatistics, seen: Tensor, prototypes: Protot
     prototypes = prototypes.times(leading_axes(prototypes.metric.T @ statistics.within @ prototypes.metric, 192))
     metric, inside = prototypes.metric, prototypes.metric.T @ total @ prototypes.metric
     back = Spectrum(inside).solve(metric.T @ total, 0) * inside.trace().sqrt() / RADIUS  # a least-squares fit
-    spectrum, count = Spectrum(statistics.cross(seen, seen)), min(128, len(seen) - 1)
-    embedding = Projection(seen.mean(0), (spectrum.vectors * spectrum.shifted(1e-3) ** -0.125)[:, -count:])
+    spectrum, count = spanned_spectrum(seen), min(128, len(seen) - 1)
+    embedding = Projection(seen.mean(0), spectrum.vectors[:, -count:] * spectrum.shifted(1e-3)[-count:] ** -0.125)
     return GeneratorSpace(metric, back, embedding, prototypes if anchor else None, spherical=True)

@@ -8,28 +8,25 @@ __all__ = ['MixedPrecision', 'CudaGraph']
 # %% ../../../nbs/components/gan/stepping.ipynb #f0a967d8
 import copy
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
+
+from ..adam import Adam
 
 # %% ../../../nbs/components/gan/stepping.ipynb #ebf9ce83
-def _adam(rows: Sequence[Sequence[Tensor]], rate: float) -> None:
+def _move(adam: Adam, rows: Sequence[Sequence[Tensor]]) -> None:
     "Step each row of (working copy, weights, gradient, step count, first moment, second moment)."
-    working, weights, gradients, steps, first, second = map(list, zip(*rows, strict=True))
-    options: dict[str, Any] = {"lr": rate, "beta1": 0.5, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0.0}
-    options |= {"fused": True, "capturable": weights[0].is_cuda, "amsgrad": False, "maximize": False}
-    adam(weights, [gradient.float() for gradient in gradients], first, second, [], steps, **options)
-    if working[0].dtype != weights[0].dtype:
-        torch._foreach_copy_(working, weights)
+    adam.move((weights, gradient.float(), *state) for _, weights, gradient, *state in rows)
+    if rows[0][0].dtype != rows[0][1].dtype:
+        torch._foreach_copy_([row[0] for row in rows], [row[1] for row in rows])
 
 
-def _adam_in_blocks(rows: Sequence[Sequence[Tensor]], rate: float, block: int = 2**19) -> None:
+def _move_in_blocks(adam: Adam, rows: Sequence[Sequence[Tensor]], block: int = 2**19) -> None:
     for working, weights, gradient, step, first, second in rows:
         parts = (tensor.flatten().split(block) for tensor in (working, weights, gradient, first, second))
         for part in zip(*parts, strict=True):
-            _adam([(*part[:3], step.clone(), *part[3:])], rate)
+            _move(adam, [(*part[:3], step.clone(), *part[3:])])
         step += 1
 
 # %% ../../../nbs/components/gan/stepping.ipynb #b837ad6a
@@ -37,22 +34,22 @@ class MixedPrecision:
     "A module being trained: its float32 weights, their working copy, and Adam's state."
 
     def __init__(self, module: nn.Module, rate: float, dtype: torch.dtype) -> None:
-        self.module, self.rate, self.rounded = module, rate, dtype != torch.float32
+        self.module, self.rounded = module, dtype != torch.float32
         self.working = copy.deepcopy(module).to(dtype) if self.rounded else module
         self.weights, self.copies = ([p for p in m.parameters() if p.requires_grad] for m in (module, self.working))
-        self.adam = [(t.new_zeros(()), torch.zeros_like(t), torch.zeros_like(t)) for t in self.weights]
+        self.adam = Adam(self.weights, rate, beta1=0.5)
 
     def state(self) -> list[Tensor]:
         "Every tensor that training changes."
-        adam = [tensor for tensors in self.adam for tensor in tensors]
+        adam = [tensor for tensors in self.adam.state for tensor in tensors]
         return [*self.weights, *adam, *(self.copies if self.rounded else []), *self.working.buffers()]
 
     @torch.no_grad()
     def step(self, gradients: Sequence[Tensor]) -> None:
-        rows = zip(self.copies, self.weights, gradients, self.adam, strict=True)
+        rows = zip(self.copies, self.weights, gradients, self.adam.state, strict=True)
         large = self.rounded and self.weights[0].is_cpu and max(map(Tensor.numel, self.weights)) > 2**19
-        update = _adam_in_blocks if large else _adam
-        update([(working, weights, grad.contiguous(), *adam) for working, weights, grad, adam in rows], self.rate)
+        move = _move_in_blocks if large else _move
+        move(self.adam, [(working, weights, grad.contiguous(), *state) for working, weights, grad, state in rows])
 
     def gradients(self, loss: Tensor) -> Sequence[Tensor]:
         return torch.autograd.grad(loss, self.copies, materialize_grads=True)

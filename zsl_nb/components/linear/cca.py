@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from .statistics import ClassStatistics, Spectrum
+from .statistics import ClassStatistics, Spectrum, spanned_spectrum
+from ...core.tensors import matmul
 
 # %% ../../../nbs/components/linear/cca.ipynb #4d5039bb
 @dataclass
@@ -22,17 +23,17 @@ class Projection:
     directions: Tensor
 
     def __call__(self, x: Tensor) -> Tensor:
-        return (x - self.mean) @ self.directions if self.directions.ndim else (x - self.mean) * self.directions
+        return matmul(x - self.mean, self.directions) if self.directions.ndim else (x - self.mean) * self.directions
 
 # %% ../../../nbs/components/linear/cca.ipynb #9b3ebb29
 class LinearCCA:
     "CCA between samples, given by their `statistics`, and the vectors of their `classes`. Ridges are as in `Spectrum`."
 
     def __init__(self, statistics: ClassStatistics, classes: Tensor, scatter: Tensor | None = None) -> None:
-        "`scatter` is the covariance of any noise on the class vectors."
-        covariance = statistics.cross(classes, classes)
         self.features = statistics.total_spectrum
-        self.classes = Spectrum(covariance if scatter is None else covariance + scatter)
+        self.classes = (
+            spanned_spectrum(classes) if scatter is None else Spectrum(statistics.cross(classes, classes) + scatter)
+        )
         self.means, self.most = (statistics.mean, statistics.shares @ classes), max(1, len(classes) - 1)
         rank = max(1, int((self.classes.values > 1e-6 * self.classes.values[-1]).sum()))
         self.axes = self.classes.vectors[:, -(min(rank, self.most) if scatter is None else rank) :]
@@ -46,8 +47,7 @@ class LinearCCA:
         left = self.features.shifted(feature_ridge).rsqrt()
         right = self.classes.shifted(class_ridge)[-self.axes.shape[1] :].rsqrt()
         U, correlations, Vh = torch.linalg.svd(left[:, None] * self.cross * right, full_matrices=False)
-        dimension = min(dimension, self.most)
-        correlations = correlations[:dimension]
+        correlations = correlations[: (dimension := min(dimension, self.most))]
         weights = (correlations / correlations[0].clamp_min(1e-12)) ** power
         P = self.features.vectors @ (left[:, None] * U[:, :dimension] * weights)
         Q = self.axes @ (right[:, None] * Vh[:dimension].T * weights)

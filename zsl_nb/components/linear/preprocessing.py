@@ -16,21 +16,21 @@ from torch import Tensor
 
 from ...core.arrays import Array, row_chunks
 from ...core.device import Random
-from ...core.tensors import chunk_summaries, map_rows, to_tensor, unit_rows
+from ...core.tensors import chunk_summaries, map_rows, matmul, to_tensor, unit_rows
 
 # %% ../../../nbs/components/linear/preprocessing.ipynb #41191476
 def _shape_rows(x: Tensor, scaling: str) -> Tensor:
     "The part of a scaling that looks at one sample alone."
     if scaling == "root":
-        x = x.abs().sqrt_().copysign_(x)
+        x = x * x.abs().clamp_min_(1e-37).rsqrt_()  # sqrt is several times slower on zeros
     return unit_rows(x) if scaling in ("root", "unit") else x
 
 # %% ../../../nbs/components/linear/preprocessing.ipynb #c695fcd0
 def principal_axes(covariance: Tensor, count: int) -> Tensor:
     "The `count` directions of largest variance, as orthonormal columns."
-    basis = covariance @ Random(0, covariance.device).normal(len(covariance), count)
-    basis = torch.linalg.qr(covariance @ torch.linalg.qr(basis).Q).Q
-    rotation: Tensor = torch.linalg.eigh((basis.T @ covariance @ basis).double()).eigenvectors
+    basis = matmul(covariance, Random(0, covariance.device).normal(len(covariance), count))
+    basis = torch.linalg.qr(matmul(covariance, torch.linalg.qr(basis).Q)).Q
+    rotation: Tensor = torch.linalg.eigh(matmul(basis.T, matmul(covariance, basis)).double()).eigenvectors
     axes: Tensor = basis @ rotation.flip(1).float()
     return axes
 
@@ -40,8 +40,9 @@ def second_moment(chunks: Iterable[Tensor], like: Tensor, block: int = 512) -> T
     upper, count = like.new_zeros(len(like), len(like)), 0
     for x in chunks:
         count += len(x)
+        columns = x.T.contiguous()
         for start in range(0, len(like), block):
-            upper[start : start + block, start:].addmm_(x[:, start : start + block].T, x[:, start:])
+            upper[start : start + block, start:] += matmul(columns[start : start + block], columns[start:].T)
     return (upper.triu() + upper.triu(1).T).div_(count)
 
 # %% ../../../nbs/components/linear/preprocessing.ipynb #cb7dfb3b
@@ -78,7 +79,7 @@ class FeatureMap:
     def __call__(self, X: Array) -> Tensor:
         def apply(rows: Array) -> Tensor:
             x = (_shape_rows(to_tensor(rows, self.shift.device), self.scaling) - self.shift).div_(self.scale)
-            return x if self.axes is None else x @ self.axes
+            return x if self.axes is None else matmul(x, self.axes)
 
         return map_rows(apply, X)
 

@@ -14,12 +14,13 @@ from torch import Tensor
 from .kernel_ridge import KernelRidge
 from .statistics import ClassStatistics
 from ...core.class_order import ClassOrder
+from ...core.tensors import matmul
 
 # %% ../../../nbs/components/linear/prototypes.ipynb #667d7185
 def discount(errors: Tensor, doubt: float) -> Tensor:
     "The inverse square root of I + doubt × the second moment of the rows of `errors`."
     _, sizes, directions = torch.linalg.svd(errors / len(errors) ** 0.5, full_matrices=False)
-    change: Tensor = directions.T * ((1 + doubt * sizes**2).rsqrt() - 1) @ directions
+    change = matmul(directions.T * ((1 + doubt * sizes**2).rsqrt() - 1), directions)
     return change + torch.eye(len(change), device=change.device)
 
 # %% ../../../nbs/components/linear/prototypes.ipynb #2634635a
@@ -36,7 +37,7 @@ class Prototypes:
 
     def times(self, matrix: Tensor) -> "Prototypes":
         "The same prototypes in the space `X @ metric @ matrix`."
-        return Prototypes(self.metric @ matrix, self.seen @ matrix, self.regression.times(matrix))
+        return Prototypes(matmul(self.metric, matrix), matmul(self.seen, matrix), self.regression.times(matrix))
 
 # %% ../../../nbs/components/linear/prototypes.ipynb #2f777d55
 def fit_prototypes(
@@ -46,7 +47,7 @@ def fit_prototypes(
     spectrum = statistics.within_spectrum
     variance = (spectrum.values / spectrum.shifted(shrinkage)).mean().clamp_min(1e-3)  # after whitening; made 1
     whitener = spectrum.whitener(shrinkage) / variance.sqrt()
-    means, regression = statistics.means @ whitener, regression.times(whitener)
+    means, regression = matmul(statistics.means, whitener), regression.times(whitener)
     errors = regression.left_out_errors()
     prototypes = Prototypes(whitener, means - blend * errors, regression)
     return prototypes.times(discount(errors, doubt)) if doubt else prototypes

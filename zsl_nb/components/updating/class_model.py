@@ -14,10 +14,10 @@ from torch import Tensor
 
 from ..linear.cca import Projection
 from ..linear.kernel_ridge import KernelRidge, fit_kernel_ridge
-from ..linear.preprocessing import principal_axes
+from ..linear.preprocessing import principal_axes, second_moment
 from ..linear.statistics import ClassStatistics, Spectrum, gaussian_scores
 from ...core.class_order import ClassOrder
-from ...core.tensors import add_rows, map_rows, unit_rows
+from ...core.tensors import class_means, map_rows, matmul, unit_rows
 
 # %% ../../../nbs/components/updating/class_model.ipynb #6a5fe5b2
 @dataclass
@@ -55,13 +55,13 @@ def fit_class_model(X: Tensor, y: Tensor, statistics: ClassStatistics, seen: Ten
         whitener = axes @ Spectrum(axes.T @ statistics.within @ axes).whitener(0.2)
     else:
         whitener = statistics.within_spectrum.whitener(0.2)
-    z = map_rows(lambda x: unit_rows((x - statistics.mean) @ whitener), X)
-    means = add_rows(z.new_zeros(len(seen), z.shape[1]), y, z) / statistics.counts[:, None]
+    z = map_rows(lambda x: unit_rows(matmul(x - statistics.mean, whitener)), X)
+    means = class_means(z, y)
     scatter = max(0.05, 1 - (statistics.counts / len(y) * means.square().sum(1)).sum().item())
     radius, some = (z.shape[1] / scatter) ** 0.5, slice(None, None, 1 + len(seen) // 1000)
     fits = (fit_kernel_ridge(seen[some], radius * means[some], *pair) for pair in product((2, 16), (0.03, 0.1, 0.3, 1)))
     regression = min(fits, key=lambda fit: fit.left_out_errors().square().sum().item())
-    errors = Spectrum(regression.left_out_errors().T.matmul(regression.left_out_errors()) / len(regression.known))
+    errors = Spectrum(second_moment([regression.left_out_errors()], regression.mean))
     sampling = statistics.counts[some].reciprocal().mean()  # the part of those errors that is the measured means' own
     error, turn = errors.shifted(4.0) / 5, errors.vectors  # a fifth as measured, and four fifths of the mean
     error = 0.7 * (error - sampling).maximum(0.05 * error)

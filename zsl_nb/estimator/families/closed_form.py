@@ -14,9 +14,9 @@ from torch import Tensor
 
 from ...components.linear.kernel_ridge import fit_kernel_ridge
 from ...components.linear.prototypes import Prototypes, fit_prototypes
-from ...core.tensors import cosine
+from ...core.tensors import cosine, matmul
 from ...evaluation.calibration import FoldScores
-from ...evaluation.folds import Fold, Task
+from ...evaluation.folds import Fold, Task, search_folds
 from ...evaluation.search import Grid, Scorer, Settings, hill_climb
 from ...evaluation.validation import Trials
 
@@ -46,10 +46,10 @@ def settle(
 
     def scores(fold: Fold, trial: Settings) -> FoldScores:
         metric, directions = weights(fold.task, SimpleNamespace(**vars(settings) | trial))
-        cosines = cosine(fold.X @ metric, directions).cpu()
+        cosines = cosine(matmul(fold.X, metric), directions).cpu()
         return FoldScores(cosines, fold.task.order.unseen(cosines, 1), fold.y.cpu())
 
-    trials = Trials(lambda trial: [(trial, [scores(fold, trial) for fold in folds])])
+    trials = Trials(lambda trial: [(trial, [scores(fold, trial) for fold in search_folds(folds)])])
     if folds and grid:
         search(trials, grid)
     vars(settings).update({name: values[len(values) // 2] for name, values in grid.items()} | trials.best_settings)

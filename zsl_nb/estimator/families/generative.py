@@ -208,13 +208,13 @@ class Generative(Estimator):
         return bool(self.generator or self.critic or self.losses)
 
     def select(self, folds: Sequence[Fold], watch: Callback) -> list[FoldScores]:
-        if self.steps is None and folds:
-            self.settings_.steps = max(self.settings_.steps, len(folds[0].task.embeddings) // 4)
         self.settle_closed_form(folds)
         scores, others = search_on_folds(self, folds[:2], watch), folds[2 : self.folds]
         return scores + [fold for _, more in fit_on_folds(self, others if scores else [], watch, {}) for fold in more]
 
     def learn(self, task: Task) -> None:
+        if self.steps is None:
+            self.settings_.steps = max(self.settings_.steps, len(task.seen) // 4)
         learn_generator(self, enter_space(self, task))
 
     def encode_classes(self, embeddings: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
+from ...components.adam import Adam
 from ...core.device import EPOCH_SAMPLES, Random
 from ...core.errors import Diverged
 from ...evaluation.folds import Task
@@ -19,7 +20,7 @@ from ...evaluation.folds import Task
 def train_epochs(
     task: Task,
     loss: Callable[[Tensor], Tensor],
-    optimiser: torch.optim.Optimizer,
+    optimiser: Adam | torch.optim.Optimizer,
     epochs: int,
     batch_size: int,
     seed: int,

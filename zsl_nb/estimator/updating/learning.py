@@ -18,7 +18,7 @@ from torch.nn.functional import pad
 from ...components.updating.evidence import pool_evidence, worth_labelling
 from ...core.arrays import Array
 from ...core.device import Random
-from ...core.tensors import map_rows
+from ...core.tensors import add_rows, map_rows
 from ...data.classes import as_labelled
 from ...data.dataset import take_rows
 from ...data.inputs import by_index, positions
@@ -43,7 +43,7 @@ def with_samples(model: "Estimator", X: Any, y: Any) -> Any:
     features, labels, _ = as_labelled(checked_features(model, X), by_index(y, X, "labels"), model.class_embeddings_)
     z = memory.classes.enter(model.feature_map_(features))
     rows = z.new_zeros(len(known), z.shape[1] + 1) if memory.labelled is None else memory.labelled
-    rows = rows.index_add(0, torch.tensor(positions(labels, known, "Unknown labels")), pad(z, (0, 1), value=1))
+    rows = add_rows(rows.clone(), torch.tensor(positions(labels, known, "Unknown labels")), pad(z, (0, 1), value=1))
     taught = with_memory(model, labelled=rows)
     taught.trained_on_ = np.concatenate([model.trained_on_, row_hashes(features)])
     return taught

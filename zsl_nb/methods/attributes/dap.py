@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from ...components.adam import Adam
 from ...components.linear.softmax import Softmax
 from ...estimator.base import Estimator
 from ...estimator.families.attributes import check_attributes
@@ -61,7 +62,7 @@ class DAP(Estimator):
             Softmax(weights, bias),
             Softmax(weights.detach().requires_grad_(), bias.detach().requires_grad_()),
         )
-        optimiser = torch.optim.Adam([layer.weights, layer.bias], s.learning_rate, fused=True)
+        optimiser = Adam([layer.weights, layer.bias], s.learning_rate)
         epochs = train_epochs(
             task,
             lambda rows: self.loss(layer(X[rows]), targets[task.y[rows]]),

@@ -15,6 +15,7 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from ...components.adam import Adam
 from ...components.linear.cca import LinearCCA, Projection
 from ...components.linear.correlation import total_correlation
 from ...components.linear.preprocessing import second_moment
@@ -65,8 +66,8 @@ def train_views(features: View, classes: View, task: Task, s: SimpleNamespace) -
         present, y = task.y[rows].unique(return_inverse=True)  # g runs once for each class in the batch
         return -total_correlation(features.noisy(rows), classes.noisy(present).index_select(0, y), s.r1, s.r2, s.top)
 
-    method = torch.optim.Adam if s.optimiser == "adam" else partial(torch.optim.SGD, momentum=0.9)
-    optimiser = method([*features.network.parameters(), *classes.network.parameters()], s.learning_rate, fused=True)
+    method = Adam if s.optimiser == "adam" else partial(torch.optim.SGD, momentum=0.9, fused=True)
+    optimiser = method([*features.network.parameters(), *classes.network.parameters()], s.learning_rate)
     return train_epochs(task, loss, optimiser, s.epochs, s.batch_size, s.seed)
 
 # %% ../../../nbs/methods/embedding/dcca.ipynb #dd12ea50

@@ -8,10 +8,10 @@ __all__ = ['class_normalise', 'class_prototypes', 'CNZSL']
 # %% ../../../nbs/methods/prototypes/cnzsl.ipynb #8715ce14
 from collections.abc import Iterator
 
-import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from ...components.adam import Adam
 from ...components.perceptron import perceptron
 from ...core.class_order import ClassOrder
 from ...core.device import Random
@@ -54,7 +54,7 @@ class CNZSL(SharedSpace):
                 s.sharpness * self.compatibility(X[rows], self.encode_classes(task.seen)), task.y[rows]
             )
 
-        optimiser = torch.optim.Adam(self.network_.parameters(), s.learning_rate, weight_decay=1e-4, fused=True)
+        optimiser = Adam(self.network_.parameters(), s.learning_rate, decay=1e-4)
         return (epoch for epoch, _ in train_epochs(task, loss, optimiser, s.epochs, s.batch_size, s.seed))
 
     def project(self, X: Tensor) -> Tensor:

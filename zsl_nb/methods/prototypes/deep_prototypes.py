@@ -8,10 +8,10 @@ __all__ = ['learn_hidden_layer', 'DeepPrototypes']
 # %% ../../../nbs/methods/prototypes/deep_prototypes.ipynb #40e22f69
 from dataclasses import replace
 
-import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
 
+from ...components.adam import Adam
+from ...components.linear.softmax import Softmax, softmax_loss
 from ...components.perceptron import perceptron
 from ...core.device import Random
 from ...estimator.families.minibatch import train_epochs
@@ -20,23 +20,23 @@ from ...evaluation.folds import Task
 from .kernel_prototypes import KernelPrototypes
 
 # %% ../../../nbs/methods/prototypes/deep_prototypes.ipynb #57d5ff0a
+def _activations(X: Tensor, layer: list[Tensor]) -> Tensor:
+    return Softmax(*layer)(X).relu_()
+
+
 def learn_hidden_layer(task: Task, hidden: int, epochs: int, seed: int) -> list[Tensor]:
     "The weights and bias of the first layer of a seen-class classifier."
     X, random = task.X, Random(seed, task.y.device)
     gain, noise = X[:4096].square().mean().clamp_min(1e-12).rsqrt(), random.noise(X.shape[1], 0.5)
     network = perceptron([X.shape[1], hidden, len(task.seen)], random)
+    W, b, V, c = network.parameters()
 
     def loss(rows: Tensor) -> Tensor:
-        noisy = X[rows] * gain + noise(len(rows))
-        return cross_entropy(network(noisy), task.y[rows], label_smoothing=0.1)
+        noisy = noise(len(rows)).add_(X.index_select(0, rows) * gain)
+        return softmax_loss(Softmax(V.T, c), _activations(noisy, [W.T, b]), task.y[rows], smoothing=0.1)
 
-    list(
-        train_epochs(
-            task, loss, torch.optim.AdamW(network.parameters(), 2e-3, weight_decay=0.3, fused=True), epochs, 256, seed
-        )
-    )
-    weights, bias = network[0].parameters()
-    return [weights.detach().T * gain, bias.detach()]
+    list(train_epochs(task, loss, Adam([W, b, V, c], 2e-3, decay=0.3, decoupled=True), epochs, 256, seed))
+    return [W.detach().T * gain, b.detach()]
 
 # %% ../../../nbs/methods/prototypes/deep_prototypes.ipynb #ac7e1f4f
 class DeepPrototypes(KernelPrototypes):
@@ -50,7 +50,7 @@ class DeepPrototypes(KernelPrototypes):
 
         def map_task() -> tuple[list[Tensor], Tensor, Task]:
             layer = learn_hidden_layer(task, *key)
-            hidden = torch.addmm(layer[1], task.X, layer[0]).relu_()
+            hidden = _activations(task.X, layer)
             mean = hidden.mean(0)
             mapped = replace(task, pool=hidden.sub_(mean), rows=None, memory={})
             # Only the statistics are needed from here on, so let the samples go.
@@ -60,4 +60,4 @@ class DeepPrototypes(KernelPrototypes):
         super().learn(mapped)
 
     def compatibility(self, X: Tensor, codes: Tensor) -> Tensor:
-        return super().compatibility(torch.addmm(self.layer_[1], X, self.layer_[0]).relu_() - self.hidden_mean_, codes)
+        return super().compatibility(_activations(X, self.layer_) - self.hidden_mean_, codes)

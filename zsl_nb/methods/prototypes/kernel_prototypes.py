@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ...core.class_order import ClassOrder
-from ...core.tensors import cosine
+from ...core.tensors import cosine, matmul
 from ...estimator.base import Estimator
 from ...estimator.families.closed_form import PROTOTYPE_GRID, task_prototypes
 from ...estimator.settings import Positive, Searched, Share, Weight
@@ -46,9 +46,9 @@ class KernelPrototypes(Estimator):
         return torch.column_stack([prototypes, self.settings_.hubness * crowding(prototypes, self.order)])
 
     def compatibility(self, X: Tensor, codes: Tensor) -> Tensor:
-        x, prototypes = X @ self.prototypes_.metric, codes[:, :-1]
+        x, prototypes = matmul(X, self.prototypes_.metric), codes[:, :-1]
         if self.settings_.distance == "cosine":
             return cosine(x, prototypes) - codes[:, -1]
         # Minus half the squared distance, less the part that all classes share, on the scale of a cosine.
         unit: Tensor = (x.norm(dim=1, keepdim=True) * self.prototypes_.seen.norm(dim=1).mean()).clamp_min(1e-12)
-        return (x @ prototypes.T - prototypes.square().sum(1) / 2) / unit - codes[:, -1]
+        return (matmul(x, prototypes.T) - prototypes.square().sum(1) / 2) / unit - codes[:, -1]

@@ -9,9 +9,9 @@ __all__ = ['centre_loss', 'VCL']
 from collections.abc import Iterator
 from typing import Literal
 
-import torch
 from torch import Tensor
 
+from ...components.adam import Adam
 from ...components.perceptron import perceptron
 from ...core.device import Random
 from ...core.tensors import unit_rows
@@ -48,11 +48,9 @@ class VCL(SharedSpace):
         s, means = self.settings_, task.statistics.means
         sizes = [task.seen.shape[1], s.hidden, s.hidden, means.shape[1]]
         self.network_ = perceptron(sizes, Random(s.seed, means.device), "leaky_relu")
-        optimiser = torch.optim.Adam(
-            self.network_.parameters(), s.learning_rate, weight_decay=s.weight_decay, fused=True
-        )
+        optimiser = Adam(self.network_.parameters(), s.learning_rate, decay=s.weight_decay)
         for epoch in range(1, s.epochs + 1):
-            optimiser.param_groups[0]["lr"] = s.learning_rate / (10 if epoch > 80 else 1)
+            optimiser.rate = s.learning_rate / (10 if epoch > 80 else 1)
             for _ in range(50):
                 optimiser.zero_grad()
                 (loss := centre_loss(self.network_(task.seen), means)).backward()
