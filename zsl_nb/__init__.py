@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['METHODS']
 
-# %% ../nbs/package.ipynb #46bb607b
+# %% ../nbs/package.ipynb #fc509d74
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.3.0"
 
+# %% ../nbs/package.ipynb #46bb607b
 METHODS = {
     "TFGNSCS": "generative.tfgnscs",
     "FCLSWGAN": "generative.fclswgan",
@@ -30,6 +31,8 @@ METHODS = {
     "VCL": "prototypes.vcl",
     "Auto": "auto",
 }
+
+# %% ../nbs/package.ipynb #0e699585
 _HOMES = {name: f"methods.{module}" for name, module in METHODS.items()} | {
     "Dataset": "data.dataset",
     "Splits": "data.splits",
@@ -55,6 +58,26 @@ _HOMES = {name: f"methods.{module}" for name, module in METHODS.items()} | {
 
 # %% ../nbs/package.ipynb #8650b120
 if TYPE_CHECKING:
+    from zsl_nb.methods.attributes.dap import DAP as DAP
+    from zsl_nb.methods.attributes.iap import IAP as IAP
+    from zsl_nb.methods.attributes.naive_bayes import NaiveBayes as NaiveBayes
+    from zsl_nb.methods.auto import Auto as Auto
+    from zsl_nb.methods.embedding.cca import CCA as CCA
+    from zsl_nb.methods.embedding.dcca import DCCA as DCCA
+    from zsl_nb.methods.embedding.eszsl import ESZSL as ESZSL
+    from zsl_nb.methods.embedding.latem import LatEm as LatEm
+    from zsl_nb.methods.embedding.linear_map import LinearMap as LinearMap
+    from zsl_nb.methods.embedding.sje import SJE as SJE
+    from zsl_nb.methods.generative.fclswgan import FCLSWGAN as FCLSWGAN
+    from zsl_nb.methods.generative.tfgnscs import TFGNSCS as TFGNSCS
+    from zsl_nb.methods.generative.tfvaegan import TFVAEGAN as TFVAEGAN
+    from zsl_nb.methods.prototypes.cnzsl import CNZSL as CNZSL
+    from zsl_nb.methods.prototypes.deep_prototypes import DeepPrototypes as DeepPrototypes
+    from zsl_nb.methods.prototypes.kernel_prototypes import KernelPrototypes as KernelPrototypes
+    from zsl_nb.methods.prototypes.vcl import VCL as VCL
+
+# %% ../nbs/package.ipynb #a1b83241
+if TYPE_CHECKING:
     from zsl_nb import explore as explore
     from zsl_nb.benchmarks.loading import load as load
     from zsl_nb.benchmarks.xlsa17_writing import write_xlsa17 as write_xlsa17
@@ -76,23 +99,6 @@ if TYPE_CHECKING:
     from zsl_nb.labelling.predictions import add_labelled_samples as add_labelled_samples
     from zsl_nb.labelling.predictions import label_files as label_files
     from zsl_nb.labelling.predictions import write_labels as write_labels
-    from zsl_nb.methods.attributes.dap import DAP as DAP
-    from zsl_nb.methods.attributes.iap import IAP as IAP
-    from zsl_nb.methods.attributes.naive_bayes import NaiveBayes as NaiveBayes
-    from zsl_nb.methods.auto import Auto as Auto
-    from zsl_nb.methods.embedding.cca import CCA as CCA
-    from zsl_nb.methods.embedding.dcca import DCCA as DCCA
-    from zsl_nb.methods.embedding.eszsl import ESZSL as ESZSL
-    from zsl_nb.methods.embedding.latem import LatEm as LatEm
-    from zsl_nb.methods.embedding.linear_map import LinearMap as LinearMap
-    from zsl_nb.methods.embedding.sje import SJE as SJE
-    from zsl_nb.methods.generative.fclswgan import FCLSWGAN as FCLSWGAN
-    from zsl_nb.methods.generative.tfgnscs import TFGNSCS as TFGNSCS
-    from zsl_nb.methods.generative.tfvaegan import TFVAEGAN as TFVAEGAN
-    from zsl_nb.methods.prototypes.cnzsl import CNZSL as CNZSL
-    from zsl_nb.methods.prototypes.deep_prototypes import DeepPrototypes as DeepPrototypes
-    from zsl_nb.methods.prototypes.kernel_prototypes import KernelPrototypes as KernelPrototypes
-    from zsl_nb.methods.prototypes.vcl import VCL as VCL
 
 # %% ../nbs/package.ipynb #ba937a15
 def __getattr__(name: str) -> Any:

@@ -65,7 +65,7 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
 def _closed_over(value: Any) -> list[Any]:
     return [cell.cell_contents for cell in getattr(value, "__closure__", None) or () if cell != CellType()]
 
-
+# %% ../../nbs/core/identity.ipynb #c025923c
 def _function_parts(function: FunctionType) -> list[Any]:
     steps = list(_instructions(function.__code__))
     names = list(dict.fromkeys(step.argval for step in steps if step.opcode in dis.hasname))
@@ -82,6 +82,14 @@ def _function_parts(function: FunctionType) -> list[Any]:
         read,
         imported,
     ]
+
+# %% ../../nbs/core/identity.ipynb #33ebe716
+def _pickled_parts(value: Any) -> list[Any]:
+    try:
+        rebuilt = value.__reduce_ex__(2)
+    except Exception:  # an open file or a lock, say
+        return [type(value)]
+    return [list(part) if isinstance(part, Iterator) else part for part in rebuilt]
 
 # %% ../../nbs/core/identity.ipynb #92cf75a4
 def _parts(value: Any) -> list[Any]:
@@ -108,11 +116,7 @@ def _parts(value: Any) -> list[Any]:
             return [value.fget]
         case _ if hasattr(value, "__wrapped__"):  # static and class methods, and cached functions
             return [value.__wrapped__]
-    try:  # any other object, as pickle would rebuild it
-        rebuilt = value.__reduce_ex__(2)
-    except Exception:  # an open file or a lock, say
-        return [type(value)]
-    return [list(part) if isinstance(part, Iterator) else part for part in rebuilt]
+    return _pickled_parts(value)
 
 # %% ../../nbs/core/identity.ipynb #25c92773
 def content_hash(value: Any) -> str:

@@ -101,7 +101,7 @@ def _column_numbers(column: "pd.Series[Any]", usual_mark: str) -> Array:
     refuse_cells(column, wrong[codes], "is not a number, yes or no. Put units in the heading, remarks under 'notes'.")
     return numbers[codes]
 
-
+# %% ../../nbs/data/cells.ipynb #3bac15e7
 def table_numbers(table: pd.DataFrame, gaps: bool = False, dtype: type = np.float64) -> Array:
     "Every cell as a finite number, or as NaN if it is a gap and `gaps` are allowed."
     parsed = table.copy(deep=False)
@@ -115,7 +115,7 @@ def table_numbers(table: pd.DataFrame, gaps: bool = False, dtype: type = np.floa
         refuse_cells(table.iloc[:, place], faulty[:, place], "is not a finite number.")
     return numbers
 
-
+# %% ../../nbs/data/cells.ipynb #4358dcb9
 def column_texts(column: "pd.Series[Any]") -> "pd.Series[str]":
     "A column in which every cell must be filled, as text."
     texts = column.fillna("") if isinstance(column.dtype, pd.StringDtype) else column.astype(object).map(cell_text)

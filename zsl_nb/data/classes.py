@@ -108,7 +108,7 @@ def as_labelled(X: Any, y: Any, classes: Any) -> tuple[Array, Array, pd.DataFram
         raise ValueError(f"These features number the samples: {ids}. Drop them, or pass X.to_numpy() to keep them.")
     return features, labels, table
 
-
+# %% ../../nbs/data/classes.ipynb #24efec97
 def as_new_classes(classes: Any, known: pd.DataFrame) -> pd.DataFrame:
     "More classes, with the columns of the `known` ones."
     table, encoding = _as_table(classes), known.attrs

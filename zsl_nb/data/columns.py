@@ -86,7 +86,7 @@ def having(roles: Mapping[Any, str], *wanted: str) -> list[Any]:
     "The headings with each of the `wanted` roles in turn."
     return [heading for role in wanted for heading in roles if roles[heading] == role]
 
-
+# %% ../../nbs/data/columns.ipynb #367a1291
 def describe_roles(source: str, taken: Mapping[str, Sequence[Any]], headings: Iterable[Any]) -> str:
     "One line on what was `taken` from a table, and what was left out."
     used = {heading for group in taken.values() for heading in group}
@@ -97,12 +97,6 @@ def describe_roles(source: str, taken: Mapping[str, Sequence[Any]], headings: It
     return f"{source}: {'; '.join(parts) or 'a matrix'}."
 
 # %% ../../nbs/data/columns.ipynb #f6672abe
-class ClassColumns(NamedTuple):
-    keys: list[Any]  # the first names the rows
-    texts: list[Any]
-    traits: list[Any]
-
-
 def _naming_columns(table: pd.DataFrame, roles: dict[Any, str], labels: Collection[Any]) -> list[Any]:
     "The columns that may name the rows, best first."
 
@@ -118,7 +112,7 @@ def _naming_columns(table: pd.DataFrame, roles: dict[Any, str], labels: Collecti
         ranks |= {heading: found for heading in codes if (found := rank(heading))[0] == -len(labels)}
     return sorted((h for h in ranks if ranks[h][0] or roles[h] not in ("category", "file")), key=ranks.__getitem__)
 
-
+# %% ../../nbs/data/columns.ipynb #c61a6f50
 def _teaches(column: "pd.Series[Any]") -> bool:
     words = Counter(name_key(cell) for cell in column if cell_kind(cell) != "gap")
     if len(words) == 1:  # ticks
@@ -126,6 +120,12 @@ def _teaches(column: "pd.Series[Any]") -> bool:
     return len(words) < words.total() and len(words) <= max(20, words.total() / 2)
 
 # %% ../../nbs/data/columns.ipynb #c00c9dc4
+class ClassColumns(NamedTuple):
+    keys: list[Any]  # the first names the rows
+    texts: list[Any]
+    traits: list[Any]
+
+
 def class_columns(
     table: pd.DataFrame, labels: Collection[Any] = (), known: Mapping[str, Any] | None = None
 ) -> ClassColumns:

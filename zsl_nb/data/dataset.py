@@ -40,6 +40,23 @@ def _own_splits(y: Array, hold_out: Any, seed: int, groups: Array | None) -> Spl
     positions(held_out, sampled, "These classes cannot be held out, since they have no samples")
     return split_classes(y, held_out, rng, groups)
 
+# %% ../../nbs/data/dataset.ipynb #f6c3ba03
+def _check_lengths(X: Array, feature_names: Sequence[str] | None, images: Sequence[str] | None) -> None:
+    if feature_names and len(feature_names) != X.shape[1]:
+        raise ValueError(f"There are {X.shape[1]} features but {len(feature_names)} names for them.")
+    if images is not None and len(images) != len(X):
+        raise ValueError(f"There are {len(X)} rows of features but {len(images)} images.")
+
+# %% ../../nbs/data/dataset.ipynb #01006058
+def _fingerprint(X: Array, y: Array, classes: pd.DataFrame, splits: Splits, groups: Array | None) -> str:
+    digest = hashlib.sha256(repr((X.shape, y.tolist(), as_labels(classes.index).tolist())).encode())
+    for rows in row_chunks(*X.shape):
+        digest.update(np.ascontiguousarray(X[rows], np.float32).data)
+    digest.update(classes.to_numpy().tobytes())
+    digest.update(repr([rows.tolist() for rows in vars(splits).values()]).encode())
+    digest.update(b"" if groups is None else groups.tobytes())
+    return digest.hexdigest()[:16]
+
 # %% ../../nbs/data/dataset.ipynb #0f9d9e17
 class Dataset:
     """Samples `X` with labels `y`, and an embedding for every class, seen or unseen.
@@ -68,12 +85,9 @@ class Dataset:
         self.X, self.y, self.classes = as_labelled(X, by_index(y, X, "labels"), classes)
         self.feature_names = column_names(X) or (None if feature_names is None else list(feature_names))
         self.groups = as_groups(groups, X)
-        if self.feature_names and len(self.feature_names) != self.X.shape[1]:
-            raise ValueError(f"There are {self.X.shape[1]} features but {len(self.feature_names)} names for them.")
+        _check_lengths(self.X, self.feature_names, images)
         if splits is not None and hold_out is not None:
             raise ValueError("Give either splits or hold_out, not both.")
-        if images is not None and len(images) != len(self.X):
-            raise ValueError(f"There are {len(self.X)} rows of features but {len(images)} images.")
         self.splits = splits or _own_splits(self.y, hold_out, seed, self.groups)
         self.splits.check(self.y)
         self.name, self.images, self.image_shape, self.encoders = name, images, image_shape, dict(encoders or {})
@@ -124,13 +138,7 @@ class Dataset:
 
     def fingerprint(self) -> str:
         "A hash of everything that a result depends on."
-        digest = hashlib.sha256(repr((self.X.shape, self.y.tolist(), self.class_names.tolist())).encode())
-        for rows in row_chunks(*self.X.shape):
-            digest.update(np.ascontiguousarray(self.X[rows], np.float32).data)
-        digest.update(self.classes.to_numpy().tobytes())
-        digest.update(repr([rows.tolist() for rows in vars(self.splits).values()]).encode())
-        digest.update(b"" if self.groups is None else self.groups.tobytes())
-        return digest.hexdigest()[:16]
+        return _fingerprint(self.X, self.y, self.classes, self.splits, self.groups)
 
     def summary(self) -> dict[str, int]:
         "The sizes that papers tabulate."

@@ -33,17 +33,21 @@ class Splits:
 
     def check(self, y: Array) -> None:
         "Refuse splits that do not fit the labels `y` or that would leak test data into training."
-        rows = np.concatenate([self.train, self.test_seen, self.test_unseen])
-        if (outside := rows[(rows < 0) | (rows >= len(y))]).size:
-            raise ValueError(f"The splits name rows {listing(outside)}, but there are {len(y)} samples.")
-        for faulty, fault in (
-            (np.flatnonzero(np.bincount(rows) > 1), "Rows that stand more than once in the splits"),
-            (np.setdiff1d(self.validation, self.train), "Validation rows that are not training rows"),
-            (np.intersect1d(y[self.test_unseen], y[self.train]), "Unseen test classes that have training samples"),
-            (np.setdiff1d(y[self.test_seen], y[self.train]), "Seen test classes that have no training samples"),
-        ):
-            if faulty.size:
-                raise ValueError(f"{fault}: {listing(faulty)}.")
+        _check_splits(self, y)
+
+# %% ../../nbs/data/splits.ipynb #2dbd36c4
+def _check_splits(splits: Splits, y: Array) -> None:
+    rows = np.concatenate([splits.train, splits.test_seen, splits.test_unseen])
+    if (outside := rows[(rows < 0) | (rows >= len(y))]).size:
+        raise ValueError(f"The splits name rows {listing(outside)}, but there are {len(y)} samples.")
+    for faulty, fault in (
+        (np.flatnonzero(np.bincount(rows) > 1), "Rows that stand more than once in the splits"),
+        (np.setdiff1d(splits.validation, splits.train), "Validation rows that are not training rows"),
+        (np.intersect1d(y[splits.test_unseen], y[splits.train]), "Unseen test classes that have training samples"),
+        (np.setdiff1d(y[splits.test_seen], y[splits.train]), "Seen test classes that have no training samples"),
+    ):
+        if faulty.size:
+            raise ValueError(f"{fault}: {listing(faulty)}.")
 
 # %% ../../nbs/data/splits.ipynb #7dd0d9cd
 def _last_fifth(y: Array, order: Array) -> Array:

@@ -56,7 +56,7 @@ def learn_traits(table: pd.DataFrame) -> Encoding:
     fill = dict(zip(map(str, spread.columns), means.tolist(), strict=True))
     return {"traits": list(map(str, table.columns)), "categories": categories, "fill": fill}
 
-
+# %% ../../nbs/data/traits.ipynb #b1c4c089
 def encode_traits(table: pd.DataFrame, encoding: Encoding) -> pd.DataFrame:
     "The attributes that the columns of `table` become."
     if not set(map(str, table.columns)) <= set(known := [*encoding["traits"], *encoding.get("fill", {})]):

@@ -73,7 +73,7 @@ def _npy(path: Path, stack: ExitStack) -> Stored:
     array = npy.open_memmap(path, mode="r")
     return {"data": array.shape}, lambda _: array
 
-
+# %% ../../nbs/files/arrays.ipynb #ba813950
 def _safetensors(path: Path, stack: ExitStack) -> Stored:
     stored = stack.enter_context(safe_open(path, "pt"))  # NumPy has no bfloat16
 
@@ -132,7 +132,7 @@ def _load(path: Path, subject: str) -> tuple[Array | None, dict[str, list[str]]]
             return np.array([load(name).ravel() for name in lists]), {"class": lists}
         return load(main) if main else None, {Path(name).name: _flat(load(name)) for name in lists}
 
-
+# %% ../../nbs/files/arrays.ipynb #54794c04
 def read_arrays(path: Path, subject: str, rows: int | None, width: int | None) -> tuple[pd.DataFrame, Array | None]:
     "The lists in a file, and its matrix of 'features' or 'classes'. 'labels' have none."
     matrix, lists = _load(path, subject)

@@ -52,6 +52,23 @@ def _joined(first: Described, other: Described, path: Path) -> Described:
         first.notes + other.notes,
     )
 
+# %% ../../nbs/files/class_files.ipynb #8c9fb47d
+def _read_joined(
+    paths: list[Path], names_file: Path | None, labels: Collection[str], known: Encoding | None
+) -> Described:
+    parts = []
+    earlier = known and known | {"traits": known["traits"] + [re.sub(r" \(\d+\)$", "", h) for h in known["traits"]]}
+    for path in paths:
+        table = _class_table(path, names_file)
+        with reading(path):
+            parts.append((describe_classes(table, names_file, labels, earlier), path))
+    if names_file:  # it comes first, so its names and numbers prevail
+        parts.insert(0, (class_list(names_file, labels), names_file))
+    joined = parts[0][0]
+    for described, path in parts[1:]:
+        joined = _joined(joined, described, path)
+    return joined
+
 # %% ../../nbs/files/class_files.ipynb #d08543e7
 def _encoded(described: Described, known: Encoding | None) -> Described:
     tables: list[pd.DataFrame] = []
@@ -72,7 +89,7 @@ def _from_mapping(classes: Mapping[str, Any]) -> Described:
     refuse_duplicates(classes, "Duplicate class names")
     return Described(list(map(cell_text, classes)), (), [list(map(cell_prose, texts)) for texts in given])
 
-# %% ../../nbs/files/class_files.ipynb #8c9fb47d
+# %% ../../nbs/files/class_files.ipynb #4ac0c898
 ClassSource: TypeAlias = str | Path | Sequence[str | Path] | Mapping[str, str | Sequence[str]]
 
 
@@ -91,16 +108,6 @@ def read_class_files(
     if isinstance(classes, Mapping):
         return _from_mapping(classes)
     paths = [existing(path) for path in ([classes] if isinstance(classes, str | Path) else classes)]
-    names_file, parts = existing(class_names) if class_names else None, []
-    earlier = known and known | {"traits": known["traits"] + [re.sub(r" \(\d+\)$", "", h) for h in known["traits"]]}
-    for path in paths:
-        table = _class_table(path, names_file)
-        with reading(path):
-            parts.append((describe_classes(table, names_file, labels, earlier), path))
-    if names_file:  # it comes first, so its names and numbers prevail
-        parts.insert(0, (class_list(names_file, labels), names_file))
-    joined = parts[0][0]
-    for described, path in parts[1:]:
-        joined = _joined(joined, described, path)
+    joined = _read_joined(paths, existing(class_names) if class_names else None, labels, known)
     with reading(", ".join(map(str, paths))):
         return _encoded(joined, known)

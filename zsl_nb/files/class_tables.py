@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Described', 'class_list', 'describe_classes']
 
-# %% ../../nbs/files/class_tables.ipynb #913dd69c
+# %% ../../nbs/files/class_tables.ipynb #413ec44c
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -26,6 +26,18 @@ from .reading import file_format, reading
 from .tables import Table, in_numbered_order, read_list, read_table
 
 # %% ../../nbs/files/class_tables.ipynb #c0bd7f82
+def _is_worded(key: list[str]) -> bool:
+    return column_kind(map(plain_words, key)) not in ("code", "number")
+
+
+def _places_in(key: list[str], names: Collection[Any], fault: str) -> Array:
+    "Where each of `names` stands in `key`. `fault` opens the message for those that are not there."
+    if ((found := find_names(names, key)) < 0).any():
+        numbered = column_kind(list(names)[:200]) == "number" != column_kind(key)
+        respell(names, key, fault + ", whose names need numbers before them, as in '1 zebra'" * numbered)
+    return found
+
+# %% ../../nbs/files/class_tables.ipynb #b1b8667d
 @dataclass(frozen=True)
 class Described:
     "Classes, with a table of attributes from each file that has one, and each class's sentences if there are any."
@@ -44,10 +56,7 @@ class Described:
     @property
     def words(self) -> list[str]:
         "The names for an encoder to read, which a code is not."
-        kinds = [column_kind(map(plain_words, key)) for key in self.keys]
-        return next(
-            (key for key, kind in zip(self.keys, kinds, strict=True) if kind not in ("code", "number")), self.names
-        )
+        return next(filter(_is_worded, self.keys), self.names)
 
     def key_for(self, names: Collection[Any]) -> list[str]:
         "The names or the aliases, whichever have the most of `names`."
@@ -55,10 +64,7 @@ class Described:
 
     def named(self, names: Collection[Any], fault: str) -> Array:
         "The classes that `names` mean. `fault` opens the message for those that mean none."
-        if ((found := find_names(names, key := self.key_for(set(names)))) < 0).any():
-            numbered = column_kind(list(names)[:200]) == "number" != column_kind(key)
-            respell(names, key, fault + ", whose names need numbers before them, as in '1 zebra'" * numbered)
-        return np.array(self.names)[found]
+        return np.array(self.names)[_places_in(self.key_for(set(names)), names, fault)]
 
 # %% ../../nbs/files/class_tables.ipynb #cf3e9a0d
 def _places(table: Table, labels: Collection[str]) -> list[list[str]]:
@@ -129,7 +135,7 @@ def _traits(table: Table, headings: list[Any]) -> pd.DataFrame:
     numbered = [f"attribute {place + 1}" for place in range(traits.shape[1])]
     return traits.set_axis(predicates if len(set(predicates)) == len(numbered) else numbered, axis=1)
 
-
+# %% ../../nbs/files/class_tables.ipynb #56a98cd6
 def _sentences(cells: pd.DataFrame, names: list[str]) -> dict[str, list[str]]:
     "The sentences of each class, from any number of columns and rows."
     found: dict[str, list[str]] = {}
@@ -139,7 +145,7 @@ def _sentences(cells: pd.DataFrame, names: list[str]) -> dict[str, list[str]]:
         raise ValueError(f"these classes need a description in words: {listing(silent)}.")
     return found
 
-
+# %% ../../nbs/files/class_tables.ipynb #63fc2e3b
 def _note(table: Table, columns: ClassColumns) -> str:
     words = [h for h in table.cells.select_dtypes(exclude="number") if column_kind(table.cells[h]) != "number"]
     taken = {

@@ -40,7 +40,7 @@ def label_columns(table: Table, roles: Mapping[Any, str]) -> list[Any]:
     numbered += others[-1:] if not table.headed and having(roles, "file") else []
     return [h for h in numbered if whole_numbers(table.cells[h]) is not None]
 
-
+# %% ../../nbs/files/labels.ipynb #d453fd20
 def read_labels(path: str | Path) -> tuple[Table, list[Any]]:
     "A file of labels, and the columns that may be the labels. With no header, that is the last."
     table = read_table(path, "labels")
@@ -77,14 +77,14 @@ def _find(names: "pd.Series[str]", keys: "pd.Series[str]") -> Array:
         return pd.Index(_stems(keys)).get_indexer(pd.Index(_stems(names)))
     return found
 
-# %% ../../nbs/files/labels.ipynb #8df22fe7
+# %% ../../nbs/files/labels.ipynb #afcfa60f
 def _predicted_rows(samples: Table, labels: Table, key: Any) -> tuple[Table, pd.DataFrame, list[Any]]:
     found = _find(pd.Series(samples.row_names()), column_texts(labels.cells[key]))
     if not (kept := found >= 0).any():
         raise ValueError(f"{labels.path} names no row of {samples.path}. To join them row by row, delete {key!r}.")
     return samples.take(kept), labels.cells.iloc[found[kept]], []
 
-
+# %% ../../nbs/files/labels.ipynb #8df22fe7
 def join_labels(samples: Table, labels: Table, headings: list[Any]) -> tuple[Table, pd.DataFrame, list[Any]]:
     "The samples, the row of `labels` for each, and the samples' column that served as the key."
     cells, fault = labels.cells, None

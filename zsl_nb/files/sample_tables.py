@@ -44,7 +44,7 @@ class Samples:
     def kind(self) -> str:
         return "features" if self.features is not None else "images" if self.texts is None else "texts"
 
-
+# %% ../../nbs/files/sample_tables.ipynb #45242243
 class Expected(NamedTuple):
     "What is known of the samples beforehand, as by the model that they are for."
 
@@ -66,14 +66,14 @@ def _listed_images(column: "pd.Series[Any]", root: Path) -> list[str]:
         raise ValueError(f"it lists images more than once: {listing(twice, 3)}.")
     return [str(file) for file in files]
 
-# %% ../../nbs/files/sample_tables.ipynb #ff63053c
+# %% ../../nbs/files/sample_tables.ipynb #421cd5cc
 def _text_column(cells: pd.DataFrame, roles: Mapping[Any, str], expected: bool) -> Any:
     headed = sorted(having(roles, "text"), key=lambda heading: name_key(heading) != "text")
     words = having(roles, "name", "category")
     sentences = [heading for heading in words if column_kind(cells[heading]) == "sentence"]
     return next(iter(headed + sentences + (words if expected else [])), None)
 
-
+# %% ../../nbs/files/sample_tables.ipynb #ff63053c
 def _content(table: Table, roles: Mapping[Any, str], expected: Expected, root: Path | None = None) -> Samples:
     "The samples in the columns that have `roles`. Images may be in a folder `root`."
     cells, files, numbers = table.cells, having(roles, "file")[:1], having(roles, "number")
@@ -116,6 +116,11 @@ def _named_columns(wanted: Sequence[str], *tables: pd.DataFrame) -> list["pd.Ser
     columns = {str(heading): column for cells in tables for heading, column in cells.items()} if wanted else {}
     return [columns[name] for name in respell(wanted, columns, "it has no such column")]
 
+
+def _remaining_roles(table: Table, named: list["pd.Series[Any]"], keys: list[Any]) -> dict[Any, str]:
+    apart = [column.name for column in named] + [key for key in keys if table.roles[key] == "number"]
+    return {heading: role for heading, role in table.roles.items() if heading not in apart}
+
 # %% ../../nbs/files/sample_tables.ipynb #06984dc1
 def labelled_table(
     path: Path,
@@ -130,13 +135,11 @@ def labelled_table(
     table, labelled, keys = join_labels(table, given, found) if given else (table, table.cells, [])
     with reading(path):
         group = _named_columns([groups] if groups else [], labelled, table.cells)
-        apart = [column.name for column in group + _named_columns(ignore, table.cells)]
-        apart += [key for key in keys if table.roles[key] == "number"]
-        roles = {heading: role for heading, role in table.roles.items() if heading not in apart}
+        roles = _remaining_roles(table, group + _named_columns(ignore, table.cells), keys)
         if not (found := found or label_columns(table, roles)):
             raise ValueError("it holds no labels. Head their column 'label', or give a file of labels.")
         samples = _content(table, {h: role for h, role in roles.items() if labels or h not in found}, expected, root)
-        taken = {"labels in": [given.path.name] if given else [], "joined by": keys, "groups": apart[: len(group)]}
+        taken = {"labels in": [given.path.name] if given else [], "joined by": keys, "groups": [c.name for c in group]}
         return replace(
             samples,
             labels={h: column_texts(labelled[h]) for h in found if h == found[0] or not labelled[h].hasnans},

@@ -24,7 +24,7 @@ from .reading import existing, file_format, reading
 from .sample_tables import ANYTHING, Expected, Samples, labelled_table, unlabelled_table
 from .tables import TABLE_SUFFIXES
 
-# %% ../../nbs/files/samples.ipynb #4d2bfed0
+# %% ../../nbs/files/samples.ipynb #5af3654d
 def read_unlabelled(path: str | Path, expected: Expected = ANYTHING) -> Samples:
     if not (path := existing(path)).is_dir() and not is_image(path):
         return unlabelled_table(path, expected)
@@ -32,7 +32,7 @@ def read_unlabelled(path: str | Path, expected: Expected = ANYTHING) -> Samples:
         raise ValueError(f"{path} holds no images.")
     return Samples([str(file) for file in files])
 
-
+# %% ../../nbs/files/samples.ipynb #4d2bfed0
 def _in_order(part: Samples, columns: list[str] | None) -> Array | None:
     if not (columns and part.columns) or part.columns == columns:
         return part.features
