@@ -37,7 +37,7 @@ def _run(args: argparse.Namespace) -> None:
     if len(runs) > 1:
         print(f"Mean of {len(runs)} seeds: {figures.format_map(runs.mean(numeric_only=True))}")
 
-
+# %% ../../nbs/cli/main.ipynb #a407b95e
 def _add_run(commands: Any) -> None:
     parser = commands.add_parser("run", help="train a method on a dataset and score it on the test split")
     add_dataset_options(parser)
@@ -71,7 +71,7 @@ def _sweep(args: argparse.Namespace) -> int:
         print(f"zsl-nb: failed: {job}: {reason}", file=sys.stderr)
     return int(bool(failures))
 
-
+# %% ../../nbs/cli/main.ipynb #a6040a18
 def _add_sweep(commands: Any) -> None:
     parser = commands.add_parser(
         "sweep", help="run datasets x splits x methods x settings x seeds, skipping what is done"
@@ -96,10 +96,8 @@ def _reproduce(args: argparse.Namespace) -> int:
 
 
 def _add_reproduce(commands: Any) -> None:
-    parser, names = (
-        commands.add_parser("reproduce", help="run both papers' experiments on the official files"),
-        ["AWA1", "CUB", "SUN", "FLO"],
-    )
+    parser = commands.add_parser("reproduce", help="run both papers' experiments on the official files")
+    names = ["AWA1", "CUB", "SUN", "FLO"]
     parser.add_argument(
         "--word-vectors",
         required=True,
@@ -113,15 +111,19 @@ def _add_reproduce(commands: Any) -> None:
     parser.add_argument("--out", required=True, metavar="DIR", help="for the runs, notebooks and reports")
     parser.set_defaults(handler=_reproduce)
 
-# %% ../../nbs/cli/main.ipynb #b27b2033
-def main(argv: Sequence[str] | None = None) -> int:
-    "Run one command, and return its exit status."
+# %% ../../nbs/cli/main.ipynb #b7056691
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="zsl-nb", description="Zero-shot learning from attributes or descriptions.")
     parser.add_argument("--version", action="version", version=zsl_nb.__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for add in (_add_run, own_commands.add_commands, _add_sweep, _add_reproduce, add_speed, lab_commands.add_commands):
         add(commands)
-    args = parser.parse_args(argv)
+    return parser
+
+# %% ../../nbs/cli/main.ipynb #b27b2033
+def main(argv: Sequence[str] | None = None) -> int:
+    "Run one command, and return its exit status."
+    args = _parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows would refuse most class names
         sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:

@@ -21,6 +21,24 @@ def _show(text: object) -> None:
     print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", str(text)), flush=True)
 
 # %% ../../nbs/cli/own_commands.ipynb #b30b89c1
+def _read_data(args: argparse.Namespace, settings: dict[str, Any]) -> Any:
+    names = ["labels", "class_names", "groups", "ignore", "texts"]
+    names += ["backbone", "text_encoder", "word_vectors", "precision"]
+    options = {name: getattr(args, name) for name in names} | {name: settings[name] for name in ("seed", "device")}
+    return zsl_nb.read_dataset(args.samples, args.classes, hold_out=args.hold_out or None, **options)
+
+# %% ../../nbs/cli/own_commands.ipynb #7337e775
+def _held_out_result(model: Any, what: str, X: Any, y: Any) -> str:
+    from zsl_nb.evaluation.metrics import per_class_top1
+
+    held_out = sorted(set(y))
+    among_them, among_all = (per_class_top1(y, model.predict(X, among)) for among in (held_out, None))
+    return (
+        f"{what}: {among_them:.1f}% right among those {len(held_out)} (chance {100 / len(held_out):.1f}%), "
+        f"and {among_all:.1f}% among all {len(model.classes_)}."
+    )
+
+# %% ../../nbs/cli/own_commands.ipynb #559c8acf
 def _fit(args: argparse.Namespace) -> None:
     from zsl_nb.data.inputs import listing
     from zsl_nb.estimator.storage.model_file import MODEL_FILE
@@ -29,11 +47,7 @@ def _fit(args: argparse.Namespace) -> None:
 
     out = check_output(args.out, MODEL_FILE)
     model = zsl_nb.make_method(args.method, **dict(args.settings))
-    settings = model.resolved()
-    names = ["labels", "class_names", "groups", "ignore", "texts"]
-    names += ["backbone", "text_encoder", "word_vectors", "precision"]
-    options = {name: getattr(args, name) for name in names} | {name: settings[name] for name in ("seed", "device")}
-    data = zsl_nb.read_dataset(args.samples, args.classes, hold_out=args.hold_out or None, **options)
+    data = _read_data(args, model.resolved())
     kept, tested = set_aside(data, held_out=args.hold_out is not None)
     for note in data.encoders["notes"]:
         _show(note)
@@ -47,17 +61,6 @@ def _fit(args: argparse.Namespace) -> None:
     if len(seen := tested[len(unseen) :]):
         _show(_held_out_result(model, "Seen classes in the test folder", data.X[seen], data.y[seen]))
     _show(f"Saved {type(model).__name__} to {out}.")
-
-# %% ../../nbs/cli/own_commands.ipynb #7337e775
-def _held_out_result(model: Any, what: str, X: Any, y: Any) -> str:
-    from zsl_nb.evaluation.metrics import per_class_top1
-
-    held_out = sorted(set(y))
-    among_them, among_all = (per_class_top1(y, model.predict(X, among)) for among in (held_out, None))
-    return (
-        f"{what}: {among_them:.1f}% right among those {len(held_out)} (chance {100 / len(held_out):.1f}%), "
-        f"and {among_all:.1f}% among all {len(model.classes_)}."
-    )
 
 # %% ../../nbs/cli/own_commands.ipynb #b4eb7e1e
 def _predict(args: argparse.Namespace) -> None:
@@ -131,8 +134,7 @@ def _encoder_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", default="auto", help="of the backbone: auto (default), cpu or cuda")
 
 # %% ../../nbs/cli/own_commands.ipynb #443fabba
-def _fit_parser(commands: Any) -> None:
-    parser = commands.add_parser("fit", help="train on your own images, texts or features, and save the model")
+def _sample_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "samples",
         nargs="?",
@@ -149,6 +151,11 @@ def _fit_parser(commands: Any) -> None:
         help="leave out this column of the samples; may be repeated",
     )
     parser.add_argument("--texts", action="store_true", help="the samples are texts, or will be")
+
+# %% ../../nbs/cli/own_commands.ipynb #5e491055
+def _fit_parser(commands: Any) -> None:
+    parser = commands.add_parser("fit", help="train on your own images, texts or features, and save the model")
+    _sample_options(parser)
     _class_options(parser, parser, "default: siglip for images, else minilm")
     backbones = "siglip (default), dinov2, resnet50, resnet101, vgg19, clip, pixels, a Hub model or a folder"
     parser.add_argument("--backbone", metavar="NAME", help=backbones)
@@ -183,7 +190,7 @@ def _predict_parser(commands: Any) -> None:
     _encoder_options(parser)
     parser.set_defaults(handler=_predict)
 
-
+# %% ../../nbs/cli/own_commands.ipynb #560aff1b
 def _add_samples_parser(commands: Any) -> None:
     parser = commands.add_parser("add-samples", help="teach a saved model a few labelled samples of its classes")
     parser.add_argument("model", metavar="MODEL")

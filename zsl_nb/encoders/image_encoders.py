@@ -49,6 +49,18 @@ def _pooled(output: Any, family: str, trained_head: bool) -> Tensor | None:
         return cast(Tensor, own.flatten(1))
     return states[:, 0] if family in _CLASS_TOKEN else None
 
+# %% ../../nbs/encoders/image_encoders.ipynb #b2b2c2f9
+def _output(network: Any, family: str, pixels: Tensor, dtype: torch.dtype) -> Any:
+    with (
+        torch.backends.cudnn.flags(enabled=True, allow_tf32=False),  # or float32 convolutions are rounded
+        torch.autocast(pixels.device.type, torch.bfloat16, enabled=dtype == torch.bfloat16),
+    ):
+        if family != "vit_mae":
+            return getattr(network, "get_image_features", network)(pixel_values=pixels)
+        network.config.mask_ratio = 0.0
+        order = torch.arange(network.embeddings.patch_embeddings.num_patches, device=pixels.device)
+        return network(pixel_values=pixels, noise=order.expand(len(pixels), -1))  # or it shuffles the patches
+
 # %% ../../nbs/encoders/image_encoders.ipynb #12fdaed1
 class _Backbone:
     def __init__(self, source: Pretrained, device: torch.device, dtype: torch.dtype) -> None:
@@ -60,13 +72,6 @@ class _Backbone:
         self.network, self.device, self.dtype = network.to(device, memory_format=torch.channels_last), device, dtype
         self.name, self.family = source.name, source.family
 
-    def _output(self, pixels: Tensor) -> Any:
-        if self.family != "vit_mae":
-            return getattr(self.network, "get_image_features", self.network)(pixel_values=pixels)
-        self.network.config.mask_ratio = 0.0
-        order = torch.arange(self.network.embeddings.patch_embeddings.num_patches, device=self.device)
-        return self.network(pixel_values=pixels, noise=order.expand(len(pixels), -1))  # or it shuffles the patches
-
     @torch.no_grad()
     def __call__(self, files: Sequence[Path]) -> Array:
         images = [self.prepare(open_image(file), return_tensors="pt")["pixel_values"] for file in files]
@@ -74,16 +79,24 @@ class _Backbone:
             raise ValueError("This backbone keeps each image's own shape. Choose one that crops to a fixed size.")
         unknown = f"It is not known how to get one vector an image from {self.name}, of the family {self.family!r}."
         try:
-            with (
-                torch.backends.cudnn.flags(enabled=True, allow_tf32=False),  # or float32 convolutions are rounded
-                torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16),
-            ):
-                output = self._output(torch.cat(images).to(self.device, memory_format=torch.channels_last))
+            pixels = torch.cat(images).to(self.device, memory_format=torch.channels_last)
+            output = _output(self.network, self.family, pixels, self.dtype)
         except TypeError as error:  # it takes more than pixels
             raise ValueError(f"{unknown} {error}") from error
         if (pooled := _pooled(output, self.family, self.pools)) is None:
             raise ValueError(f"{unknown} Choose another backbone, such as dinov2 or siglip.")
         return pooled.float().cpu().numpy()
+
+# %% ../../nbs/encoders/image_encoders.ipynb #831e2123
+def _record(source: Pretrained | None, dtype: torch.dtype) -> dict[str, Any]:
+    if source is None:
+        return {"name": "pixels", "fingerprint": "pixels"}
+    return source.record | {"precision": str(dtype).removeprefix("torch."), "usage": _USAGE.get(source.family)}
+
+
+def _cache_file(record: dict[str, Any]) -> Path:
+    key = "-".join(filter(None, map(record.get, ("fingerprint", "precision", "usage"))))
+    return find_workspace().data / "features" / f"{key.replace(' ', '-')}.sqlite"
 
 # %% ../../nbs/encoders/image_encoders.ipynb #1d652013
 class ImageEncoder:
@@ -101,10 +114,7 @@ class ImageEncoder:
         self.device = pick_device(device)
         self.dtype = pick_dtype(precision, self.device)
         self.source = None if backbone == "pixels" else find_pretrained(backbone, revision)
-        self.record: dict[str, Any] = {"name": "pixels", "fingerprint": "pixels"}
-        if self.source:
-            precision = str(self.dtype).removeprefix("torch.")
-            self.record = self.source.record | {"precision": precision, "usage": _USAGE.get(self.source.family)}
+        self.record = _record(self.source, self.dtype)
 
     @cached_property
     def _backbone(self) -> _Backbone:
@@ -116,10 +126,8 @@ class ImageEncoder:
             raise ValueError("There are no images to encode.")
         if self.source is None:
             return pixel_features(paths)
-        key = "-".join(filter(None, map(self.record.get, ("fingerprint", "precision", "usage"))))
-        cache = find_workspace().data / "features" / f"{key.replace(' ', '-')}.sqlite"
         batch = 64 if self.device.type == "cuda" else 8
-        return cached_features(paths, lambda some: self._backbone(some), cache, batch, progress)
+        return cached_features(paths, lambda some: self._backbone(some), _cache_file(self.record), batch, progress)
 
 # %% ../../nbs/encoders/image_encoders.ipynb #f9748aa7
 def recorded_encoder(record: dict[str, Any], moved_to: str | Path | None = None, device: str = "auto") -> ImageEncoder:

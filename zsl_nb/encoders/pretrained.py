@@ -47,6 +47,15 @@ def read_settings(file: Path) -> Any:
         return json.loads(file.read_bytes()) if file.is_file() else {}
 
 # %% ../../nbs/encoders/pretrained.ipynb #977360e6
+def _prompt(folder: Path, name: str, local: bool) -> str:
+    settings, card = read_settings(folder / _PROMPTS), folder / "README.md"
+    if default := settings.get("default_prompt_name"):
+        return str(settings["prompts"][default])
+    words = re.split(r"[\W_]+", Path(name.partition("/snapshots/")[0]).name.lower())
+    on_card = local and card.is_file() and b'should start with "query: "' in card.read_bytes()
+    return "query: " if on_card or ("e5" in words and "instruct" not in words) else ""
+
+# %% ../../nbs/encoders/pretrained.ipynb #1a209451
 @dataclass(frozen=True)
 class Pretrained:
     "A network on disk. `revision` is its commit on the Hub."
@@ -67,12 +76,7 @@ class Pretrained:
     @property
     def prompt(self) -> str:
         "What goes before each text: the network's default prompt, or e5's for text that serves as features."
-        settings, card = read_settings(self.folder / _PROMPTS), self.folder / "README.md"
-        if default := settings.get("default_prompt_name"):
-            return str(settings["prompts"][default])
-        words = re.split(r"[\W_]+", Path(self.name.partition("/snapshots/")[0]).name.lower())
-        on_card = self.revision is None and card.is_file() and b'should start with "query: "' in card.read_bytes()
-        return "query: " if on_card or ("e5" in words and "instruct" not in words) else ""
+        return _prompt(self.folder, self.name, local=self.revision is None)
 
     @property
     def record(self) -> dict[str, Any]:
@@ -131,7 +135,7 @@ def find_pretrained(name: str | Path, revision: str | None = None) -> Pretrained
     digests = [file_digest(file) for file in files]
     return Pretrained(name, revision, folder, hashlib.sha256("".join(digests).encode()).hexdigest()[:32])
 
-
+# %% ../../nbs/encoders/pretrained.ipynb #e128e21e
 def check_same(found: dict[str, Any], recorded: dict[str, Any]) -> None:
     "Refuse an encoder that is not the one a model was fitted with."
     if found["fingerprint"] != recorded["fingerprint"]:

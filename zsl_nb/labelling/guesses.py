@@ -7,12 +7,22 @@ __all__ = ['Guesses']
 
 # %% ../../nbs/labelling/guesses.ipynb #37026eb1
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 
 from ..core.arrays import Array, row_chunks
+
+# %% ../../nbs/labelling/guesses.ipynb #80526853
+def _oldest_first(age: Array, seconds: float) -> Iterator[Array]:
+    "Batches of rows until `seconds` have passed, and at least one."
+    deadline = time.monotonic() + seconds
+    for rows in np.array_split(np.argsort(-age, kind="stable"), 1 + len(age) // 400):
+        yield rows
+        if time.monotonic() > deadline:
+            break
 
 # %% ../../nbs/labelling/guesses.ipynb #f1ee663e
 class Guesses:
@@ -36,9 +46,7 @@ class Guesses:
 
     def follow(self, model: Any, changed: Any = (), seconds: float = 0.12) -> None:
         "Turn to a new `model`, which has learned about the classes at the positions `changed`."
-        self.model, deadline = model, time.monotonic() + seconds
+        self.model = model
         self.age += 1 + 20 * np.isin(self.best, changed).any(1)
-        for rows in np.array_split(np.argsort(-self.age, kind="stable"), 1 + len(self.X) // 400):
+        for rows in _oldest_first(self.age, seconds):
             self.update(rows)
-            if time.monotonic() > deadline:
-                break

@@ -7,7 +7,7 @@ __all__ = ['LabelFile']
 
 # %% ../../nbs/labelling/label_file.ipynb #4b5e00a5
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,58 +19,82 @@ from ..data.inputs import listing
 from ..files.reading import reading
 from .pool import Pool
 
+# %% ../../nbs/labelling/label_file.ipynb #5f6f625d
+def _cell(pool: Pool, row: int, folder: Path) -> str:
+    "What names a sample in a table that is kept in `folder`."
+    return Path(os.path.relpath(pool.keys[row], folder)).as_posix() if pool.kind == "file" else pool.keys[row]
+
+
+def _rows(pool: Pool, cells: Iterable[str], folder: Path) -> list[int]:
+    "The first row of the pool that each cell names, or -1."
+    rows = {key: row for row, key in reversed(list(enumerate(pool.keys)))}
+    return [rows.get(os.path.normpath(folder / cell) if pool.kind == "file" else cell, -1) for cell in cells]
+
+# %% ../../nbs/labelling/label_file.ipynb #45b42a9c
+def _with_features(table: pd.DataFrame, columns: list[str], numbers: Mapping[str, str]) -> bytes:
+    head, *lines, _ = csv_bytes(table).decode("utf-8-sig").split("\r\n")
+    features = csv_bytes(pd.DataFrame(columns=columns)).decode("utf-8-sig")
+    body = "".join(f"{line},{numbers[key]}\r\n" for line, key in zip(lines, table["id"], strict=True))
+    return f"{head},{features}{body}".encode("utf-8-sig")
+
 # %% ../../nbs/labelling/label_file.ipynb #ca1f20f9
+class _Content:
+    def __init__(self, pool: Pool, folder: Path, columns: Sequence[str] | None) -> None:
+        features = columns or [f"feature {number}" for number in range(pool.X.shape[1])]
+        self.pool, self.folder = pool, folder
+        self.headings = [pool.kind, "label", *(features if pool.kind == "id" else ())]
+        self.others: list[list[str]] = []
+        self.numbers: dict[str, str] = {}  # each labelled sample's features, as text
+
+    def labels_in(self, table: pd.DataFrame) -> dict[int, str]:
+        if self.pool.kind == "id":
+            self.numbers = dict(zip(table["id"], map(",".join, table.to_numpy()[:, 2:]), strict=True))
+        table = table.iloc[:, :2].map(unmarked)
+        rows = _rows(self.pool, table.iloc[:, 0], self.folder)
+        self.others = table.loc[[row < 0 for row in rows]].to_numpy().tolist()
+        return {row: label for row, label in zip(rows, table["label"], strict=True) if row >= 0}
+
+    def bytes_with(self, labels: Mapping[int, Any]) -> bytes:
+        own = [[_cell(self.pool, row, self.folder), str(label)] for row, label in labels.items()]
+        table = pd.DataFrame(self.others + own, columns=self.headings[:2])
+        if self.pool.kind != "id":
+            return csv_bytes(table)
+        for row in (row for row in labels if self.pool.keys[row] not in self.numbers):
+            self.numbers[self.pool.keys[row]] = ",".join(map("{:.9g}".format, self.pool.X[row].tolist()))
+        return _with_features(table, self.headings[2:], self.numbers)
+
+# %% ../../nbs/labelling/label_file.ipynb #0b2a4c7e
+def _saved_table(path: Path, headings: list[str]) -> pd.DataFrame:
+    with reading(path):
+        table = pd.read_csv(path, dtype=str, keep_default_na=False).rename(columns=unmarked)
+        if list(table.columns) != headings:
+            raise ValueError(f"its columns are not {listing(headings, 3)}. Give labels= another file.")
+    return table
+
+
+def _stamp(path: Path) -> int | None:
+    return (stat := path.stat()).st_mtime_ns + stat.st_size if path.exists() else None
+
+# %% ../../nbs/labelling/label_file.ipynb #1071fe5f
 class LabelFile:
     "The labels of `pool`'s samples in `path`. `columns` names the features."
 
     def __init__(self, path: Path, pool: Pool, columns: Sequence[str] | None = None) -> None:
-        features = columns or [f"feature {number}" for number in range(pool.X.shape[1])]
-        self.pool, self.headings = pool, [pool.kind, "label", *(features if pool.kind == "id" else ())]
         kind = FileKind("a review's labels", rb"(\xef\xbb\xbf)?%b,label\b" % pool.kind.encode())
-        self.path, self.stamp = check_output(path, kind).absolute(), None
-        self.others = pd.DataFrame(columns=self.headings, dtype=str)
-        self.numbers: dict[str, str] = {}  # each labelled sample's features, as text
-
-    def _stamp(self) -> Any:
-        return (stat := self.path.stat()).st_mtime_ns + stat.st_size if self.path.exists() else None
-
-    def _cell(self, row: int) -> str:
-        key = self.pool.keys[row]
-        return Path(os.path.relpath(key, self.path.parent)).as_posix() if self.pool.kind == "file" else key
+        self.path = check_output(path, kind).absolute()
+        self.content = _Content(pool, self.path.parent, columns)
+        self.stamp: int | None = None
 
     def read(self) -> dict[int, str]:
         "The saved label of each row of the pool that has one."
-        self.stamp = self._stamp()
+        self.stamp = _stamp(self.path)
         if not self.stamp or not self.path.stat().st_size:
             return {}
-        with reading(self.path):
-            table = pd.read_csv(self.path, dtype=str, keep_default_na=False).rename(columns=unmarked)
-            if list(table.columns) != self.headings:
-                raise ValueError(f"its columns are not {listing(self.headings, 3)}. Give labels= another file.")
-        if len(self.headings) > 2:
-            self.numbers = dict(zip(table["id"], map(",".join, table.to_numpy()[:, 2:]), strict=True))
-        table = table.iloc[:, :2].map(unmarked)
-        keys, rows = table.iloc[:, 0].tolist(), {key: row for row, key in reversed(list(enumerate(self.pool.keys)))}
-        if self.pool.kind == "file":
-            keys = [os.path.normpath(self.path.parent / key) for key in keys]
-        self.others = table.loc[[key not in rows for key in keys]]
-        return {rows[key]: label for key, label in zip(keys, table["label"], strict=True) if key in rows}
+        return self.content.labels_in(_saved_table(self.path, self.content.headings))
 
     def write(self, labels: Mapping[int, Any]) -> None:
-        if self._stamp() != self.stamp:
+        if _stamp(self.path) != self.stamp:
             raise ValueError(f"{self.path} was changed by something else. Run the cell again to read it.")
-        own = [(self._cell(row), str(label)) for row, label in labels.items()]
-        table = pd.DataFrame([*self.others.to_numpy().tolist(), *own], columns=self.headings[:2])
-        if len(self.headings) > 2:
-            for row in (row for row in labels if self.pool.keys[row] not in self.numbers):
-                self.numbers[self.pool.keys[row]] = ",".join(map("{:.9g}".format, self.pool.X[row].tolist()))
         with atomic_write(self.path) as partial:
-            partial.write_bytes(self._with_features(table) if len(self.headings) > 2 else csv_bytes(table))
-        self.stamp = self._stamp()
-
-    def _with_features(self, table: pd.DataFrame) -> bytes:
-        "Formatting millions of numbers again for each label would be slow."
-        head, *lines, _ = csv_bytes(table).decode("utf-8-sig").split("\r\n")
-        features = csv_bytes(pd.DataFrame(columns=self.headings[2:])).decode("utf-8-sig")
-        body = "".join(f"{line},{self.numbers[key]}\r\n" for line, key in zip(lines, table["id"], strict=True))
-        return f"{head},{features}{body}".encode("utf-8-sig")
+            partial.write_bytes(self.content.bytes_with(labels))
+        self.stamp = _stamp(self.path)

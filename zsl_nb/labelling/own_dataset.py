@@ -33,20 +33,25 @@ from ..files.tables import read_list
 from .choices import choose_encoders, shared_columns
 
 # %% ../../nbs/labelling/own_dataset.ipynb #07228276
+def _classes_of_labels(
+    distinct: dict[Any, list[str]], class_names: str | Path | None, source: str
+) -> tuple[Any, Described]:
+    "The heading of the labels, and their classes. `distinct` has the values of each column that may be the labels."
+    if len(distinct) > 1 and suggested_role(next(iter(distinct))) != "label":
+        raise ValueError(f"Any of {listing(distinct)} could be the labels of {source}. Head one of them 'label'.")
+    heading = min(distinct, key=lambda heading: column_kind(distinct[heading]) == "number")
+    if class_names:
+        return heading, read_class_files(class_names, None, distinct[heading])
+    spellings = {name_key(label): label for label in reversed(distinct[heading])}
+    return heading, Described(sorted(spellings.values()))
+
+# %% ../../nbs/labelling/own_dataset.ipynb #b8083671
 def labels_and_classes(
     found: Samples, classes: ClassSource | Described | None, class_names: str | Path | None, source: str
 ) -> tuple[Array, Described]:
     distinct = {heading: column.unique().tolist() for heading, column in found.labels.items()}
     if classes is None:
-        if len(distinct) > 1 and suggested_role(next(iter(distinct))) != "label":
-            raise ValueError(f"Any of {listing(distinct)} could be the labels of {source}. Head one of them 'label'.")
-        heading = min(distinct, key=lambda heading: column_kind(distinct[heading]) == "number")
-        spellings = {name_key(label): label for label in reversed(distinct[heading])}
-        described = (
-            read_class_files(class_names, None, distinct[heading])
-            if class_names
-            else Described(sorted(spellings.values()))
-        )
+        heading, described = _classes_of_labels(distinct, class_names, source)
     else:
         labels = {label for labels in distinct.values() for label in labels[:50000]}
         described = classes if isinstance(classes, Described) else read_class_files(classes, class_names, labels)
@@ -77,6 +82,14 @@ def _folder_splits(y: Array, tested: Array, held_out: Array | None) -> Splits:
     seen = np.isin(y, y[~tested])
     return Splits(np.flatnonzero(~tested), np.flatnonzero(tested & seen), np.flatnonzero(~seen))
 
+# %% ../../nbs/labelling/own_dataset.ipynb #96122267
+def _dataset_options(found: Samples, y: Array, held_out: Array | None, encoders: dict[str, Any]) -> dict[str, Any]:
+    images = found.names if found.kind == "images" else None
+    options = {"groups": found.groups, "feature_names": found.columns, "images": images}
+    if found.tested is None:
+        return options | {"hold_out": held_out, "encoders": encoders}
+    return options | {"splits": _folder_splits(y, found.tested, held_out), "encoders": encoders | {"test_folder": True}}
+
 # %% ../../nbs/labelling/own_dataset.ipynb #ae4ba992
 def _encoded(
     samples: Samples, encoder: str | Path | None, precision: str, device: str, progress: bool
@@ -89,6 +102,15 @@ def _encoded(
         return sentence_vectors(samples.texts, source) if samples.texts else None, {"texts": source.record}
     backbone = ImageEncoder(encoder, precision, device)
     return backbone(samples.names, progress) if samples.names else None, {"images": backbone.record}
+
+# %% ../../nbs/labelling/own_dataset.ipynb #049f0e7f
+def _with_shared(X: Array | None, encoders: dict[str, Any], embeddings: pd.DataFrame) -> tuple[Array, dict[str, Any]]:
+    if shared := shared_columns(encoders, embeddings):
+        X = np.empty((0, shared[1] - shared[0]), np.float32) if X is None else X
+        return X, encoders | {"shared_columns": shared}
+    if X is None:
+        raise ValueError("With no samples to learn from, one network must read both images and names, such as siglip.")
+    return X, encoders
 
 # %% ../../nbs/labelling/own_dataset.ipynb #7ceaef0d
 def read_dataset(
@@ -125,31 +147,9 @@ def read_dataset(
     chosen = choose_encoders(found.kind, worded, backbone, text_encoder)
     embeddings, record = embed_classes(described, chosen.classes, word_vectors, captions=found.kind != "texts")
     X, encoders = _encoded(found, chosen.samples, precision, device, progress)
-    encoders |= {"classes": record, "notes": list(described.notes)}
-    if shared := shared_columns(encoders, embeddings):
-        encoders["shared_columns"] = shared
-        X = np.empty((0, shared[1] - shared[0]), np.float32) if X is None else X
-    elif X is None:
-        raise ValueError("With no samples to learn from, one network must read both images and names, such as siglip.")
-    options: dict[str, Any] = {
-        "hold_out": held_out,
-        "seed": seed,
-        "groups": found.groups,
-        "feature_names": found.columns,
-    }
-    if found.tested is not None:
-        options |= {"hold_out": None, "splits": _folder_splits(y, found.tested, held_out)}
-        encoders["test_folder"] = True
+    X, encoders = _with_shared(X, encoders | {"classes": record, "notes": list(described.notes)}, embeddings)
     name = Path(samples).resolve().stem if samples else "classes"
-    return Dataset(
-        X,
-        y,
-        embeddings,
-        name=name,
-        images=found.names if found.kind == "images" else None,
-        encoders=encoders,
-        **options,
-    )
+    return Dataset(X, y, embeddings, name=name, seed=seed, **_dataset_options(found, y, held_out, encoders))
 
 # %% ../../nbs/labelling/own_dataset.ipynb #6ce1123e
 def set_aside(data: Dataset, held_out: bool) -> tuple[Dataset, Array]:

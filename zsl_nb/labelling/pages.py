@@ -6,6 +6,9 @@
 __all__ = ['NOVEL', 'SUGGESTED', 'predicted_groups', 'labelled_groups', 'Pages', 'neighbour', 'next_in_turn']
 
 # %% ../../nbs/labelling/pages.ipynb #0910a321
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -32,6 +35,29 @@ def labelled_groups(review: Review) -> dict[int, Array]:
     rows = np.array(list(review.state.answers)[::-1], int)
     return _grouped(rows, review.answers[rows])
 
+# %% ../../nbs/labelling/pages.ipynb #7e333301
+def _suggested(review: Review) -> Array:
+    rows = np.flatnonzero(review.answers == OPEN)
+    wanted = min(len(rows), _ACROSS * _DOWN)
+    return rows[review.model.suggest(review.pool.X[rows], wanted, review.among)] if wanted else rows
+
+
+def _grouping(review: Review, view: str) -> Callable[[], dict[int, Array]]:
+    "A function that gives the groups of `view`, as they are when it is called."
+    if view != "suggested":
+        return partial(predicted_groups if view == "predicted" else labelled_groups, review)
+    rows = _suggested(review)
+    return lambda: {SUGGESTED: rows[review.answers[rows] == OPEN]}
+
+# %% ../../nbs/labelling/pages.ipynb #58a18c98
+def _page(groups: dict[int, Array], opened: int | None, number: int) -> tuple[int, int, dict[int, list[int]]]:
+    "The nearest page to `number` that exists, how many pages there are, and its rows by group."
+    items, size = (list(groups), _DOWN) if opened is None else (groups[opened].tolist(), _ACROSS * _DOWN)
+    count = max(1, -(-len(items) // size))
+    number = min(max(number, 0), count - 1)
+    part = items[number * size :][:size]
+    return number, count, {key: groups[key][:_ACROSS].tolist() for key in part} if opened is None else {opened: part}
+
 # %% ../../nbs/labelling/pages.ipynb #fabe180d
 class Pages:
     "The rows that are `shown`, by group: a page of groups, or of the one group that is `opened`."
@@ -40,32 +66,17 @@ class Pages:
         self.review, self.view, self.number, self.count = review, view, 0, 1
         self.opened: int | None = SUGGESTED if view == "suggested" else None
         self.groups: dict[int, Array] = {}
-        self.suggested = np.flatnonzero(review.answers == OPEN)
-        if view == "suggested" and (wanted := min(len(self.suggested), _ACROSS * _DOWN)):
-            self.suggested = self.suggested[review.model.suggest(review.pool.X[self.suggested], wanted, review.among)]
+        self._present_groups = _grouping(review, view)
         self.update()
-
-    def _regroup(self) -> None:
-        if self.view == "suggested":
-            groups = {SUGGESTED: self.suggested[self.review.answers[self.suggested] == OPEN]}
-        else:
-            groups = (predicted_groups if self.view == "predicted" else labelled_groups)(self.review)
-        self.groups = {key: groups[key] for key in self.groups | groups if len(groups.get(key, ()))}
-
-    def _cut(self) -> None:
-        self.opened = opened = self.opened if self.opened in self.groups else None
-        items, size = (list(self.groups), _DOWN) if opened is None else (self.groups[opened].tolist(), _ACROSS * _DOWN)
-        self.count = max(1, -(-len(items) // size))
-        self.number = min(max(self.number, 0), self.count - 1)
-        part = items[self.number * size :][:size]
-        self.shown = {key: self.groups[key][:_ACROSS].tolist() for key in part} if opened is None else {opened: part}
-        self.rows = [row for rows in self.shown.values() for row in rows]
 
     def update(self) -> None:
         stale = True
         while stale:
-            self._regroup()
-            self._cut()
+            groups = self._present_groups()
+            self.groups = {key: groups[key] for key in self.groups | groups if len(groups.get(key, ()))}
+            self.opened = self.opened if self.opened in self.groups else None
+            self.number, self.count, self.shown = _page(self.groups, self.opened, self.number)
+            self.rows = [row for rows in self.shown.values() for row in rows]
             stale = self.review.guesses.update(self.rows)
 
     def open(self, group: int | None) -> None:

@@ -23,6 +23,7 @@ from ..estimator.updating.learning import with_memory
 from .guesses import Guesses
 from .label_file import LabelFile
 from .pool import Pool
+from .predictions import chosen_classes
 
 # %% ../../nbs/labelling/review.ipynb #152b78ee
 OPEN, NO_CLASS = -1, -2  # answers other than a class's position
@@ -32,27 +33,61 @@ class _State(NamedTuple):
     base: Any
     answers: dict[int, int]  # by row, in the order in which they were given
 
+
+def _labels(answers: dict[int, int], classes: Array) -> dict[int, Any]:
+    return {row: classes[answer] for row, answer in answers.items() if answer >= 0}
+
+
+def _taught(state: _State, classes: Array, X: Array) -> Any:
+    "A copy of the base that has learned the answers."
+    model, labels = copy.copy(state.base), _labels(state.answers, classes)
+    return model.add_samples(X[list(labels)], list(labels.values())) if labels else model
+
+# %% ../../nbs/labelling/review.ipynb #4dfd02a7
+def _label_files(path: Path, pool: Pool, model: Any) -> list[LabelFile]:
+    columns = model.encoders_.get("columns") or model.feature_names_
+    return [LabelFile(name, pool, columns) for name in (path, path.with_stem(f"{path.stem}-no-class"))]
+
+
+def _read_answers(files: list[LabelFile], classes: Array, fault: str) -> dict[int, int]:
+    saved, aside = (file.read() for file in files)
+    given = (
+        positions(as_labels(respell(list(saved.values()), classes, fault)), classes, fault).tolist() if saved else []
+    )
+    return dict.fromkeys(aside, NO_CLASS) | dict(zip(saved, given, strict=True))
+
+
+def _write_answers(files: list[LabelFile], classes: Array, answers: dict[int, int], changed: list[int]) -> None:
+    "`changed` has the answers that were given or taken back."
+    if any(answer != NO_CLASS for answer in changed):
+        files[0].write(_labels(answers, classes))
+    if NO_CLASS in changed:
+        files[1].write({row: "no class" for row, answer in answers.items() if answer == NO_CLASS})
+
+# %% ../../nbs/labelling/review.ipynb #015783cf
+def _table(pool: Pool, classes: Array, answers: Array, guesses: Guesses) -> pd.DataFrame:
+    labels = guesses.labels[guesses.best[:, 0]].astype(object)
+    labels[answers >= 0], labels[answers == NO_CLASS] = classes[answers[answers >= 0]], None
+    status = np.select(
+        [answers >= 0, answers == NO_CLASS, guesses.novel], ["labelled", "no class", "novel"], "predicted"
+    )
+    chances = np.where(answers == OPEN, guesses.chances[:, 0], np.nan)
+    table = pd.DataFrame({"file": pool.names, "label": labels, "probability": chances, "status": status})
+    return table.assign(text=pool.keys) if pool.kind == "text" else table
+
 # %% ../../nbs/labelling/review.ipynb #0d500451
 class Review:
     "The labelling of `pool`, among all of `model`'s classes or some. Labels are kept in the CSV file `labels`."
 
     def __init__(self, model: Any, pool: Pool, labels: str | Path | None = None, among: Any = None) -> None:
         known, path = model.check_fitted().classes_, Path(pool.home if labels is None else labels).expanduser()
-        unknown = "The model does not know these classes"
-        self.among = None if among is None else np.unique(respell(as_labels(among), known, unknown))
+        self.among = None if among is None else chosen_classes(model, among)
         self.original, self.pool, self.classes = model, pool, known
-        columns = model.encoders_.get("columns") or model.feature_names_
-        self.files = [LabelFile(name, pool, columns) for name in (path, path.with_stem(f"{path.stem}-no-class"))]
-        saved, aside = (file.read() for file in self.files)
-        given = (
-            self.positions(respell(list(saved.values()), known, f"{path} has classes that the model lacks"))
-            if saved
-            else []
-        )
-        self.state = _State(model, dict.fromkeys(aside, NO_CLASS) | dict(zip(saved, given, strict=True)))
+        self.files = _label_files(path, pool, model)
+        self.state = _State(model, _read_answers(self.files, known, f"{path} has classes that the model lacks"))
         self.history: deque[_State] = deque(maxlen=500)
         self.first = pd.Series(range(len(pool.X))).groupby(pool.keys).transform("first").to_numpy()  # of its twins
-        self.guesses = Guesses(self._taught(self.state), pool.X, candidates(model, self.among))
+        self.guesses = Guesses(_taught(self.state, known, pool.X), pool.X, candidates(model, self.among))
         self.offered = np.array(self.positions(self.guesses.labels))
 
     @property
@@ -70,23 +105,13 @@ class Review:
     def positions(self, labels: Any) -> list[int]:
         return list(positions(as_labels(labels), self.classes, "The model does not know these classes").tolist())
 
-    def _labels(self, state: _State) -> dict[int, Any]:
-        return {row: self.classes[answer] for row, answer in state.answers.items() if answer >= 0}
-
-    def _taught(self, state: _State) -> Any:
-        model, labels = copy.copy(state.base), self._labels(state)
-        return model.add_samples(self.pool.X[list(labels)], list(labels.values())) if labels else model
-
     def _enter(self, state: _State) -> None:
         "Nothing changes unless the model could learn and the files could be written."
-        model, before = self._taught(state), self.state
-        changes = before.answers.items() ^ state.answers.items()
-        aside = {row: "no class" for row, answer in state.answers.items() if answer == NO_CLASS}
-        for file, content, is_aside in zip(self.files, (self._labels(state), aside), (False, True), strict=True):
-            if any((answer == NO_CLASS) == is_aside for _, answer in changes):
-                file.write(content)
+        model, before = _taught(state, self.classes, self.pool.X), self.state
+        changed = [answer for _, answer in before.answers.items() ^ state.answers.items()]
+        _write_answers(self.files, self.classes, state.answers, changed)
         self.state = state
-        self.guesses.follow(model, np.flatnonzero(np.isin(self.offered, [answer for _, answer in changes])))
+        self.guesses.follow(model, np.flatnonzero(np.isin(self.offered, changed)))
         if state.base is not before.base:
             self.guesses.update()
 
@@ -118,12 +143,4 @@ class Review:
     def table(self) -> pd.DataFrame:
         "A row for each sample: its file, the user's label or else the model's, its probability, and its status."
         self.guesses.update()
-        answers, guesses = self.answers, self.guesses
-        labels = self.classes[np.where(answers >= 0, answers, self.offered[guesses.best[:, 0]])].astype(object)
-        status = np.select(
-            [answers >= 0, answers == NO_CLASS, guesses.novel], ["labelled", "no class", "novel"], "predicted"
-        )
-        chances = np.where(answers == OPEN, guesses.chances[:, 0], np.nan)
-        labels[answers == NO_CLASS] = None
-        table = pd.DataFrame({"file": self.pool.names, "label": labels, "probability": chances, "status": status})
-        return table.assign(text=self.pool.keys) if self.pool.kind == "text" else table
+        return _table(self.pool, self.classes, self.answers, self.guesses)

@@ -61,53 +61,72 @@ _TERMS = {
     "protocol": "A transductive model saw the test samples without their labels. Compare it only with its kind.",
     "source": "Published rows were measured by others, on the split, features and embedding that they name.",
 }
-_OPENINGS = {".html": b"<!doctype html>", ".csv": rb"[^\n\0]*,", ".md": rb"\| ", ".tex": rb"\\begin\{tabular"}
-_STYLE = "body{font-family:sans-serif;max-width:70em;margin:auto}td,th{padding:.2em .8em}pre{white-space:pre-wrap}"
 
 # %% ../../nbs/runs/experiment.ipynb #366bead0
-class Experiment:
-    "The output of the notebook `name`. `runs` is where its runs belong, shared with other experiments."
+_STYLE = "body{font-family:sans-serif;max-width:70em;margin:auto}td,th{padding:.2em .8em}pre{white-space:pre-wrap}"
 
+
+class _Page:
     def __init__(self, name: str, parameters: Mapping[str, Any]) -> None:
-        self.runs = Path(parameters["out"]).expanduser() if parameters.get("out") else find_workspace().runs
-        self._folder = self.runs / "reports" / f"{name}-{hashlib.sha256(repr(parameters).encode()).hexdigest()[:8]}"
-        self.name, self.sections = name, {"Parameters": f"<pre>{html.escape(repr(dict(parameters)))}</pre>"}
-        self.script = ""
-        self.files: dict[str, str] = {}
-        self.terms: dict[str, str] = {}
-        self._checked("report.html")
+        self.name, self.script, self.terms = name, "", dict[str, str]()
+        self.sections = {"Parameters": f"<pre>{html.escape(repr(dict(parameters)))}</pre>"}
 
-    def _checked(self, name: str) -> Path:
-        return check_output(self._folder / name, FileKind("a report", _OPENINGS[Path(name).suffix]))
-
-    def table(self, title: str, table: pd.DataFrame, caption: str = "") -> pd.DataFrame:
-        for suffix, text in table_formats(table).items():
-            self.files[re.sub(r"\W+", "_", title.lower()).strip("_") + suffix] = text
+    def add_table(self, title: str, table: pd.DataFrame, caption: str) -> None:
         self.sections[title] = f"<p>{html.escape(caption)}</p>{table.round(1).to_html(border=0)}"
         self.terms |= {term: meaning for term, meaning in _TERMS.items() if term in table}
-        return table
 
-    def figure(self, title: str, figure: Any, caption: str = "") -> Any:
+    def add_figure(self, title: str, figure: Any, caption: str) -> None:
         from plotly.offline import get_plotlyjs
 
         self.script = f"<script>{get_plotlyjs()}</script>"
         self.sections[title] = f"<p>{html.escape(caption)}</p>{figure.to_html(full_html=False, include_plotlyjs=False)}"
-        return figure
 
-    def _page(self) -> str:
+    def text(self) -> str:
         terms = "".join(f"<dt><b>{term}</b></dt><dd>{meaning}</dd>" for term, meaning in self.terms.items())
         sections = self.sections | {"What the columns mean": f"<dl>{terms}</dl>"}
         body = "".join(f"<h2>{html.escape(heading)}</h2>\n{part}\n" for heading, part in sections.items())
         head = f'<meta charset="utf-8"><title>{self.name}</title><style>{_STYLE}</style>{self.script}'
         return f"<!doctype html><html><head>{head}</head><body><h1>{self.name}</h1>{body}</body></html>"
 
+# %% ../../nbs/runs/experiment.ipynb #f9e24d65
+_OPENINGS = {".html": b"<!doctype html>", ".csv": rb"[^\n\0]*,", ".md": rb"\| ", ".tex": rb"\\begin\{tabular"}
+
+
+def _checked(path: Path) -> Path:
+    return check_output(path, FileKind("a report", _OPENINGS[path.suffix]))
+
+
+def _write_all(folder: Path, texts: Mapping[str, str]) -> None:
+    files = {_checked(folder / name): text for name, text in texts.items()}
+    for path, text in files.items():
+        with atomic_write(path) as partial:
+            partial.write_text(text, encoding="utf-8", newline="")
+
+# %% ../../nbs/runs/experiment.ipynb #b34e1320
+class Experiment:
+    "The output of the notebook `name`. `runs` is where its runs belong, shared with other experiments."
+
+    def __init__(self, name: str, parameters: Mapping[str, Any]) -> None:
+        self.runs = Path(parameters["out"]).expanduser() if parameters.get("out") else find_workspace().runs
+        self._folder = self.runs / "reports" / f"{name}-{hashlib.sha256(repr(parameters).encode()).hexdigest()[:8]}"
+        self.name, self._page = name, _Page(name, parameters)
+        self.files: dict[str, str] = {}
+        _checked(self._folder / "report.html")
+
+    def table(self, title: str, table: pd.DataFrame, caption: str = "") -> pd.DataFrame:
+        for suffix, text in table_formats(table).items():
+            self.files[re.sub(r"\W+", "_", title.lower()).strip("_") + suffix] = text
+        self._page.add_table(title, table, caption)
+        return table
+
+    def figure(self, title: str, figure: Any, caption: str = "") -> Any:
+        self._page.add_figure(title, figure, caption)
+        return figure
+
     @property
     def folder(self) -> Path:
         "The report's folder, with all that has been added written to it."
-        files = {self._checked(name): text for name, text in (self.files | {"report.html": self._page()}).items()}
-        for path, text in files.items():
-            with atomic_write(path) as partial:
-                partial.write_text(text, encoding="utf-8", newline="")
+        _write_all(self._folder, self.files | {"report.html": self._page.text()})
         return self._folder
 
     def finish(self) -> None:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RUN_FORMAT', 'METRICS', 'method_label', 'read_run', 'record_run', 'runs_table', 'load_runs']
 
-# %% ../../nbs/runs/records.ipynb #75cec844
+# %% ../../nbs/runs/records.ipynb #9c678a07
 import hashlib
 import json
 import platform
@@ -42,7 +42,7 @@ def _code_hash() -> str:
         digest.update(path.read_bytes())
     return digest.hexdigest()[:12]
 
-
+# %% ../../nbs/runs/records.ipynb #6f0dfe31
 def _identity(estimator: Any, data: Dataset, transductive: bool) -> dict[str, Any]:
     settings, device = estimator.resolved(), pick_device(estimator.device)
     named = as_recorded(settings)
@@ -96,7 +96,7 @@ def read_run(folder: str | Path) -> dict[str, Any]:
         raise ValueError(f"{path} has the newer format {record['format']}. Upgrade zsl_nb.")
     return record | {"folder": str(folder)}
 
-
+# %% ../../nbs/runs/records.ipynb #6cd3228d
 def _is_whole(folder: Path) -> bool:
     try:
         read_run(folder)

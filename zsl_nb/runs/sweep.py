@@ -34,10 +34,11 @@ from .records import record_run, runs_table
 from .summaries import paired_table, summary_table
 from .sweep_file import Job
 
+# %% ../../nbs/runs/sweep.ipynb #be1ccedc
 Outcome: TypeAlias = dict[str, Any] | str  # a run's record, or why it failed
 Work: TypeAlias = Callable[[Job], Outcome]
 
-# %% ../../nbs/runs/sweep.ipynb #be1ccedc
+
 @lru_cache(maxsize=1)
 def _load(dataset: tuple[str, str | None, str | None], sweep: str) -> Dataset:
     return load(*dataset)
@@ -63,7 +64,7 @@ def _start_worker(gpu: int | None) -> None:
     if gpu is not None:
         torch.cuda.set_device(gpu)
 
-
+# %% ../../nbs/runs/sweep.ipynb #b825bd85
 class _Worker:
     def __init__(self, gpu: int | None) -> None:
         self.gpu, self.stopped = gpu, False
