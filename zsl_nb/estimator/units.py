@@ -28,9 +28,25 @@ def audibility(X: Tensor, y: Tensor) -> float:
     heard, signal = variance / (variance + variance.mean()), (explained - len(counts) / len(y)).relu().square()
     return float(torch.stack([heard[variance > 0].median(), signal @ heard / signal.sum()]).nan_to_num(0.5).min())
 
+# %% ../../nbs/estimator/units.ipynb #6bcbe933
+def _attribute_guess(seen: Tensor) -> list[str]:
+    shift, peaks = attribute_map(seen, "range")
+    sizes = (peaks + shift.abs())[peaks.isfinite()]
+    if sizes.max() < 3 * peaks.min():
+        return ["common"]
+    uneven = sizes.max() > 5 * peaks[peaks.isfinite()].median() or sizes.median() > 20 * sizes.quantile(0.1)
+    mixed = uneven and len(sizes) < 256  # more columns are a network's outputs, which are uneven in one unit
+    return ["range", "common"] if mixed else ["common", "range"]
+
+# %% ../../nbs/estimator/units.ipynb #8d2ed495
+def _share_a_space(X: Array, y: Tensor, embeddings: Tensor) -> bool:
+    cosines = cosine(to_tensor(X), embeddings)
+    beaten = (cosines < cosines.gather(1, y[:, None])).sum(1) / (len(embeddings) - 1)
+    return bool(beaten.mean() > 0.75)
+
 # %% ../../nbs/estimator/units.ipynb #b6f96013
-class Units:
-    "Chooses scalings by probing a sample of the data. `y` numbers the rows of `seen`."
+class _Sample:
+    "Some rows of the data, to try scalings on."
 
     def __init__(self, X: Array, y: Array, seen: Tensor, groups: Array | None, seed: int) -> None:
         rows = probe_rows(y, seed)
@@ -48,14 +64,19 @@ class Units:
         embeddings = unit_rows((seen - shift) / scale)[self.classes]
         return probe(Task(X, self.y, embeddings, embeddings[:0], groups=self.groups), self.seed)
 
+# %% ../../nbs/estimator/units.ipynb #6f630e2d
+class Units:
+    "Chooses scalings by probing a sample of the data. `y` numbers the rows of `seen`."
+
+    def __init__(self, X: Array, y: Array, seen: Tensor, groups: Array | None, seed: int) -> None:
+        self.sample = _Sample(X, y, seen, groups, seed)
+        self.mapped, self.scores = self.sample.mapped, self.sample.scores
+
     def share_a_space(self) -> bool:
-        "Whether the plain cosine ranks the right class above three quarters of the others. Equal widths may be chance."
-        cosines = cosine(to_tensor(self.X), self.seen[self.classes])
-        beaten = (cosines < cosines.gather(1, self.y[:, None])).sum(1) / (len(self.classes) - 1)
-        return bool(beaten.mean() > 0.75)
+        return _share_a_space(self.sample.X, self.sample.y, self.sample.seen[self.sample.classes])
 
     def feature_scaling(self) -> str:
-        if (heard := audibility(to_tensor(self.X), self.y)) > 0.2 and self.X.shape[1] > 16:
+        if (heard := audibility(to_tensor(self.sample.X), self.sample.y)) > 0.2 and self.sample.X.shape[1] > 16:
             return "adaptive"
         usual, rival = ("standard", "adaptive") if heard < 0.1 else ("adaptive", "standard")
         scores = [self.scores(self.mapped(scaling), self.attribute_guess()[0]) for scaling in (rival, usual)]
@@ -63,13 +84,7 @@ class Units:
 
     def attribute_guess(self) -> list[str]:
         "The attribute scalings worth trying, the likelier first."
-        shift, peaks = attribute_map(self.seen, "range")
-        sizes = (peaks + shift.abs())[peaks.isfinite()]
-        if sizes.max() < 3 * peaks.min():
-            return ["common"]
-        uneven = sizes.max() > 5 * peaks[peaks.isfinite()].median() or sizes.median() > 20 * sizes.quantile(0.1)
-        mixed = uneven and len(sizes) < 256  # more columns are a network's outputs, which are uneven in one unit
-        return ["range", "common"] if mixed else ["common", "range"]
+        return _attribute_guess(self.sample.seen)
 
     def attribute_scaling(self, scaling: str) -> str:
         usual, *rival = self.attribute_guess()

@@ -28,6 +28,13 @@ from zsl_nb.evaluation.metrics import (
 )
 from .overlap import check_overlap
 
+# %% ../../nbs/evaluation/report.ipynb #a57735d5
+def _title(model: Any, dataset: str, transductive: bool) -> str:
+    labelled = getattr(getattr(model, "memory_", None), "labelled", None)
+    notes = ["transductive"] * transductive
+    notes += [] if labelled is None else [f"{labelled[:, -1].sum():.0f} added labels"]
+    return f"{type(model).__name__} on {dataset}" + (f" ({', '.join(notes)})" if notes else "")
+
 # %% ../../nbs/evaluation/report.ipynb #56aa6763
 @dataclass(frozen=True, eq=False, repr=False)
 class Report:
@@ -101,10 +108,7 @@ class Report:
     @property
     def title(self) -> str:
         "The method and the dataset, and whatever sets the figures apart from inductive zero-shot ones."
-        labelled = getattr(getattr(self.model, "memory_", None), "labelled", None)
-        notes = ["transductive"] * self.transductive
-        notes += [] if labelled is None else [f"{labelled[:, -1].sum():.0f} added labels"]
-        return f"{type(self.model).__name__} on {self.data.name}" + (f" ({', '.join(notes)})" if notes else "")
+        return _title(self.model, self.data.name, self.transductive)
 
     def __repr__(self) -> str:
         figures = f"ZSL top-1 {self.zsl:.1f}, unseen {self.unseen:.1f}, seen {self.seen:.1f}, H {self.H:.1f}"

@@ -28,6 +28,13 @@ from ..estimator.preparation import embed
 from ..evaluation.report import Report
 from .placement import embedding_layout
 
+# %% ../../nbs/figures/classes.ipynb #b41de1db
+def _scaled(table: pd.DataFrame, is_seen: Array, model: Estimator | None) -> Tensor:
+    if model is not None:
+        return embed(model, table)
+    raw = to_tensor(table.to_numpy())
+    return unit_rows(raw / attribute_scale(raw[is_seen]))
+
 # %% ../../nbs/figures/classes.ipynb #c69f1946
 @dataclass(eq=False)
 class ClassSpace:
@@ -39,10 +46,7 @@ class ClassSpace:
 
     @cached_property
     def embeddings(self) -> Tensor:
-        if self.model is not None:
-            return embed(self.model, self.table)
-        raw = to_tensor(self.table.to_numpy())
-        return unit_rows(raw / attribute_scale(raw[self.is_seen]))
+        return _scaled(self.table, self.is_seen, self.model)
 
     @cached_property
     def similarity(self) -> Array:

@@ -197,6 +197,57 @@ def _frame(count: int, side: int, letters: int, width: float) -> _Frame:
         return _Frame(side, margin, length + margin + 85, side + margin + 45, [(part, [0, 1]) for part in parts])
     return _Frame(side, margin, side + margin + 85, length + margin + 45, [([0, 1], part) for part in parts[::-1]])
 
+# %% ../../nbs/figures/confusion.ipynb #df18deb3
+class _Sheet(NamedTuple):
+    "What the matrices of a figure share. The `seen` first labels are set apart, and names have at most `letters`."
+
+    labels: "pd.Index[Any]"
+    seen: int
+    letters: int
+    selected: tuple[Any, Any]
+    window: tuple[range, range]
+
+
+def _axes(sheet: _Sheet, frame: _Frame) -> dict[str, Any]:
+    columns, rows = (
+        _axis(sheet.labels, sheet.window[i], frame.side, sheet.selected[1 - i], sheet.letters) for i in (0, 1)
+    )
+    hint, axes = " (seen, then unseen)" if sheet.seen else "", {}
+    rows |= {"range": rows["range"][::-1], "title": {"text": f"true class{hint}"}}
+    columns |= {"tickangle": -90, "title": {"text": f"predicted class{hint}"}}
+    for number, (across, up) in zip(("", "2"), frame.domains, strict=False):
+        x, y, bare = f"x{number}", f"y{number}", {"showticklabels": False, "title": None} if across[0] else {}
+        axes[f"xaxis{number}"] = columns | {"domain": across, "anchor": y, "matches": "x" if number else None}
+        axes[f"yaxis{number}"] = rows | bare | {"domain": up, "anchor": x, "matches": "y" if number else None}
+    return axes
+
+# %% ../../nbs/figures/confusion.ipynb #89e0f92c
+def _matrices(tables: dict[str, pd.DataFrame], sheet: _Sheet, frame: _Frame, value: str, difference: bool) -> go.Figure:
+    placed, cell_pixels = [_placed(cells, sheet.labels) for cells in tables.values()], frame.side / len(sheet.window[0])
+    shapes, traces = _cells(placed, value, difference, half=max(0.47, 1.5 / cell_pixels))
+    notes, sign = [], "+" if difference else ""
+    for number, title, cells, (across, up) in zip(("", "2"), tables, placed, frame.domains, strict=False):
+        x, y = f"x{number}", f"y{number}"
+        shapes += _guides(sheet.labels, sheet.selected, sheet.seen, number)
+        heading = {"x": sum(across) / 2, "y": up[1], "xref": "paper", "yref": "paper", "showarrow": False}
+        notes.append(heading | {"text": plain(title), "xanchor": "center", "yanchor": "bottom"})
+        callouts = _selected_cell(cells, sheet.labels, sheet.selected, sheet.window, sign)
+        notes += [note | {"xref": x, "yref": y} for note in callouts]
+        traces.append(_targets(cells, sheet.labels, sign).update(xaxis=x, yaxis=y))
+    layout = _axes(sheet, frame) | {"shapes": shapes, "annotations": notes, "hoverdistance": int(0.7 * cell_pixels) + 4}
+    margins = {"l": frame.margin, "r": 85, "t": 45, "b": frame.margin, "autoexpand": False}
+    return themed_figure(traces, **layout, showlegend=False, margin=margins, width=frame.width, height=frame.height)
+
+# %% ../../nbs/figures/confusion.ipynb #68d16b1d
+def _tables(report: Report, other: Report | None, zsl: bool, difference: bool) -> dict[str, pd.DataFrame]:
+    titles = report_names(report, other)
+    tables = [confusion_cells(each, zsl) for each in (report, other) if each is not None]
+    if not difference:
+        return dict(zip(titles, tables, strict=True))
+    if other is None:
+        raise ValueError("A difference needs a second report.")
+    return {f"{titles[1]} minus {titles[0]}": _difference(*tables)}
+
 # %% ../../nbs/figures/confusion.ipynb #523ce108
 def confusion_figure(
     report: Report,
@@ -215,33 +266,8 @@ def confusion_figure(
 
     In pixels, `side` is the most that a matrix takes, and `width` the most that the whole figure does.
     """
-    titles, labels, value = report_names(report, other), class_order(report, order, zsl), "rate" if rates else "count"
-    tables = [confusion_cells(each, zsl) for each in (report, other) if each is not None]
-    if difference:
-        if other is None:
-            raise ValueError("A difference needs a second report.")
-        titles, tables = [f"{titles[1]} minus {titles[0]}"], [_difference(*tables)]
-    window, sign = _window(view, len(labels)), "+" if difference else ""
+    tables, labels = _tables(report, other, zsl, difference), class_order(report, order, zsl)
     seen = len(report.data.seen_classes) if order == "split" and not zsl else 0
     letters = min(22 if width > 600 else 14, max(len(str(label)) for label in labels.tolist()))
-    frame = _frame(len(tables), side, letters, width)
-    columns, rows = (_axis(labels, window[i], frame.side, selected[1 - i], letters) for i in (0, 1))
-    hint = " (seen, then unseen)" if seen else ""
-    rows |= {"range": rows["range"][::-1], "title": {"text": f"true class{hint}"}}
-    columns |= {"tickangle": -90, "title": {"text": f"predicted class{hint}"}}
-    tables, cell_pixels = [_placed(cells, labels) for cells in tables], frame.side / len(window[0])
-    shapes, traces = _cells(tables, value, difference, half=max(0.47, 1.5 / cell_pixels))
-    layout: dict[str, Any] = {"shapes": shapes, "annotations": [], "hoverdistance": int(0.7 * cell_pixels) + 4}
-    for number, title, cells, (across, up) in zip(("", "2"), titles, tables, frame.domains, strict=False):
-        x, y, bare = f"x{number}", f"y{number}", {"showticklabels": False, "title": None} if across[0] else {}
-        layout[f"xaxis{number}"] = columns | {"domain": across, "anchor": y, "matches": "x" if number else None}
-        layout[f"yaxis{number}"] = rows | bare | {"domain": up, "anchor": x, "matches": "y" if number else None}
-        layout["shapes"] += _guides(labels, selected, seen, number)
-        heading = {"x": sum(across) / 2, "y": up[1], "xref": "paper", "yref": "paper", "showarrow": False}
-        layout["annotations"].append(heading | {"text": plain(title), "xanchor": "center", "yanchor": "bottom"})
-        layout["annotations"] += [
-            note | {"xref": x, "yref": y} for note in _selected_cell(cells, labels, selected, window, sign)
-        ]
-        traces.append(_targets(cells, labels, sign).update(xaxis=x, yaxis=y))
-    margins = {"l": frame.margin, "r": 85, "t": 45, "b": frame.margin, "autoexpand": False}
-    return themed_figure(traces, **layout, showlegend=False, margin=margins, width=frame.width, height=frame.height)
+    sheet = _Sheet(labels, seen, letters, selected, _window(view, len(labels)))
+    return _matrices(tables, sheet, _frame(len(tables), side, letters, width), "rate" if rates else "count", difference)

@@ -34,6 +34,12 @@ def _nodes(space: ClassSpace, bright: Array) -> list[go.Scatter]:
         traces.append(trace)
     return traces
 
+
+def _ring(points: Array) -> go.Scatter:
+    ring = go.Scatter(x=points[:, 0], y=points[:, 1], mode="markers", name="selected", hoverinfo="skip")
+    marker = {"symbol": "circle-open", "size": 19, "color": GREY, "line": {"width": 2.5}}
+    return ring.update(marker=marker, showlegend=False)
+
 # %% ../../nbs/figures/graph.ipynb #7c87f217
 def _line(negative: bool, width: float, opacity: float) -> dict[str, Any]:
     colour, dash = (PURPLE, "5px,3px") if negative else (GREEN, "solid")
@@ -55,6 +61,12 @@ def _edges(space: ClassSpace, edges: pd.DataFrame, widths: Array, opacity: float
 def _edge_keys(edges: pd.DataFrame) -> list[go.Scatter]:
     signs = {"negative weight" if sign else "positive weight": sign for sign in np.unique(edges["weight"] < 0)}
     return [go.Scatter(x=[None], mode="lines", name=name, line=_line(sign, 2, 1)) for name, sign in signs.items()]
+
+# %% ../../nbs/figures/graph.ipynb #fad9482b
+def _edge_layers(space: ClassSpace, edges: pd.DataFrame, own: pd.DataFrame) -> list[dict[str, Any]]:
+    opacity = float(np.clip(150 / (len(edges) + 1), 0.2, 0.6)) * (0.4 if len(own) else 1)
+    widths = np.ceil(3 * own["weight"].abs() / own["weight"].abs().max()).to_numpy()
+    return _edges(space, edges, np.ones(len(edges)), opacity) + _edges(space, own, 1.3 * widths, 0.9)
 
 # %% ../../nbs/figures/graph.ipynb #aa536acf
 def _pixels(points: Array, view: View, size: tuple[int, int]) -> Array:
@@ -79,7 +91,7 @@ def _callouts(
             return [note], [slice(max(int(start), 0), int(end)) for start, end in box]
     return [], []
 
-
+# %% ../../nbs/figures/graph.ipynb #19c70507
 def _labels(
     space: ClassSpace, urgent: list[int], rest: list[int], view: View, size: tuple[int, int], avoid: list[slice]
 ) -> go.Scatter:
@@ -90,6 +102,17 @@ def _labels(
     trace = go.Scatter(x=x, y=y, mode="markers+text", marker={"size": 9, "opacity": 0}, textfont={"size": 11})
     text, positions = [plain(texts[index]) for index in sides], list(sides.values())
     return trace.update(text=text, textposition=positions, name="labels", hoverinfo="skip", showlegend=False)
+
+# %% ../../nbs/figures/graph.ipynb #703e46fc
+def _canvas(view: View, width: int) -> dict[str, Any]:
+    return {
+        "xaxis": {"visible": False, "range": view[0]},
+        "yaxis": {"visible": False, "range": view[1]},
+        "legend": {"itemclick": False, "itemdoubleclick": False, "font": {"size": 11}},
+        "margin": {"l": 0, "r": 0, "t": 30, "b": 0},
+        "width": width,
+        "height": _HEIGHT + 30,
+    }
 
 # %% ../../nbs/figures/graph.ipynb #8ecdc557
 def graph_figure(
@@ -108,20 +131,10 @@ def graph_figure(
     urgent = focus[len(ringed) :] if focus else np.flatnonzero(~space.is_seen).tolist()
     rest = [] if focus and view is _WHOLE else np.setdiff1d(everyone, urgent + ringed).tolist()
     notes, covered = _callouts(space, ringed, urgent, view, size := (width, _HEIGHT))
-    x, y = space.points[ringed].T
-    ring = go.Scatter(x=x, y=y, mode="markers", name="selected", hoverinfo="skip", showlegend=False)
-    ring.marker = {"symbol": "circle-open", "size": 19, "color": GREY, "line": {"width": 2.5}}
-    nodes = _nodes(space, np.isin(everyone, focus or everyone))
-    opacity = float(np.clip(150 / (len(edges) + 1), 0.2, 0.6)) * (0.4 if len(own) else 1)
-    widths = np.ceil(3 * own["weight"].abs() / own["weight"].abs().max()).to_numpy()
+    nodes, ring = _nodes(space, np.isin(everyone, focus or everyone)), _ring(space.points[ringed])
     return themed_figure(
         [*nodes, *_edge_keys(edges), ring, _labels(space, urgent, rest, view, size, covered)],
         annotations=notes,
-        shapes=_edges(space, edges, np.ones(len(edges)), opacity) + _edges(space, own, 1.3 * widths, 0.9),
-        xaxis={"visible": False, "range": view[0]},
-        yaxis={"visible": False, "range": view[1]},
-        legend={"itemclick": False, "itemdoubleclick": False, "font": {"size": 11}},
-        margin={"l": 0, "r": 0, "t": 30, "b": 0},
-        width=width,
-        height=_HEIGHT + 30,
+        shapes=_edge_layers(space, edges, own),
+        **_canvas(view, width),
     )

@@ -21,9 +21,6 @@ from .theme import BLUE, GREY, faded, plain, shorten, themed_figure
 ACCURACIES = {"zsl": "ZSL top-1", "unseen": "unseen", "seen": "seen", "H": "H"}
 
 # %% ../../nbs/figures/runs.ipynb #e0750d08
-_TELLING = {"dataset": " on {}", "settings": " {}", "fingerprint": ", data {:.6}", "code": ", code {:.6}"}
-
-
 def _marked(names: "pd.Series[str]", runs: pd.DataFrame) -> "pd.Series[str]":
     transductive = runs["transductive"].eq(True) if "transductive" in runs else False
     return names.mask(~names.str.contains("transductive") & transductive, names + " (transductive)")
@@ -33,6 +30,9 @@ def _own_settings(settings: "pd.Series[str]") -> list[str]:
     parts = [re.split(r", (?=\w+=)", text) for text in settings]
     common = set(parts[0]).intersection(*parts)
     return [", ".join(part for part in own if part not in common) for own in parts]
+
+# %% ../../nbs/figures/runs.ipynb #8fde844b
+_TELLING = {"dataset": " on {}", "settings": " {}", "fingerprint": ", data {:.6}", "code": ", code {:.6}"}
 
 
 def setup_names(runs: pd.DataFrame) -> "pd.Series[str]":
@@ -49,6 +49,13 @@ def setup_names(runs: pd.DataFrame) -> "pd.Series[str]":
         names = names.mask(varied & (values != ""), names + values.map(_TELLING[column].format))
     repeat = runs.groupby([names, "seed"]).cumcount() + 1 if "seed" in runs else pd.Series(1, runs.index)
     return names.mask(repeat > 1, names + ", repeat " + repeat.astype(str))
+
+# %% ../../nbs/figures/runs.ipynb #6f88a377
+def _measurements(runs: pd.DataFrame) -> pd.DataFrame:
+    runs = runs.assign(setup=_marked(runs["setup"], runs) if "setup" in runs else setup_names(runs))
+    if "split" in runs and runs["split"].nunique() > 1:
+        return runs.groupby(["setup", "split"], as_index=False, sort=False)[list(ACCURACIES)].mean()
+    return runs
 
 # %% ../../nbs/figures/runs.ipynb #bddca20d
 def _measured(values: "pd.Series[float]", rows: Array) -> list[go.Scatter]:
@@ -67,11 +74,31 @@ def _valued(values: "pd.Series[float]", name: str, marker: dict[str, Any]) -> go
     trace = go.Scatter(x=values, y=values.index, name=name, marker=marker, mode="markers+text", cliponaxis=False)
     return trace.update(texttemplate="%{x:.1f}", textposition="top center", textfont={"size": 10})
 
-
-def _tick(name: Any, letters: int) -> str:
-    return "<br>".join(map(plain, textwrap.wrap(shorten(name, 2 * letters - 6), letters)))
-
 # %% ../../nbs/figures/runs.ipynb #396a5484
+def _panels(runs: pd.DataFrame, order: "pd.Index[Any]", published: pd.DataFrame, columns: list[str]) -> go.Figure:
+    below, traces, axes = len(order) + 1 + np.arange(len(published)), [], {}
+    for number, column in enumerate(columns, 1):
+        panel = _measured(runs[column], order.get_indexer(pd.Index(runs["setup"])))
+        panel += [_valued(published[column].set_axis(below), "published", {"color": GREY, "symbol": "square-open"})]
+        shared = {"xaxis": f"x{number}", "showlegend": number == 1, "hovertemplate": "%{x:.1f}"}
+        traces += [trace.update(**shared) for trace in panel if len(trace.x)]
+        axes[f"xaxis{number}"] = {"title": {"text": f"{ACCURACIES[column]} (%)"}, "showline": True}
+    grid = {"rows": 1, "columns": len(columns), "pattern": "coupled"}
+    return themed_figure(traces, **axes, grid=grid, legend={"x": 1, "xanchor": "right"})
+
+# %% ../../nbs/figures/runs.ipynb #a412838d
+def _rows(setups: "pd.Index[Any]", published: "pd.Index[Any]", letters: int) -> dict[str, Any]:
+    "The layout that names the rows."
+    names = ["<br>".join(map(plain, textwrap.wrap(shorten(name, 2 * letters - 6), letters))) for name in setups]
+    names += ["<b>Published</b>", *map(plain, published)] if len(published) else []
+    ends = {"xref": "paper", "x0": 0, "x1": 1, "y0": len(setups), "y1": len(setups)}
+    return {
+        "yaxis": {"tickvals": list(range(len(names))), "ticktext": names, "range": [len(names) - 0.5, -0.8]},
+        "shapes": [ends | {"type": "line", "line": {"color": GREY}}] if len(published) else [],
+        "height": 110 + 32 * len(names),
+    }
+
+# %% ../../nbs/figures/runs.ipynb #8c954873
 def runs_figure(
     runs: pd.DataFrame, published: pd.DataFrame | None = None, by: str = "H", narrow: bool = False
 ) -> go.Figure:
@@ -79,37 +106,9 @@ def runs_figure(
 
     `published` has a row per method, like `published_figures()`'s. A `narrow` figure has two panels.
     """
-    runs = runs.assign(setup=_marked(runs["setup"], runs) if "setup" in runs else setup_names(runs))
-    if "split" in runs and runs["split"].nunique() > 1:  # seeds of one class split are not independent
-        runs = runs.groupby(["setup", "split"], as_index=False, sort=False)[list(ACCURACIES)].mean()
-    setups, columns = runs["setup"], ["zsl", "H"] if narrow else list(ACCURACIES)
-    order = runs[by].groupby(setups, sort=False).mean().sort_values(ascending=False, kind="stable").index
+    runs = _measurements(runs)
+    order = runs[by].groupby(runs["setup"], sort=False).mean().sort_values(ascending=False, kind="stable").index
     others = pd.DataFrame(published).reindex(columns=list(ACCURACIES)).apply(pd.to_numeric, errors="coerce")
     others = others.sort_values(by, ascending=False, kind="stable")
-    below, traces, axes = len(order) + 1 + np.arange(len(others)), [], {}
-    for number, column in enumerate(columns, 1):
-        panel = _measured(runs[column], order.get_indexer(pd.Index(setups)))
-        panel += [_valued(others[column].set_axis(below), "published", {"color": GREY, "symbol": "square-open"})]
-        shared = {"xaxis": f"x{number}", "showlegend": number == 1, "hovertemplate": "%{x:.1f}"}
-        traces += [trace.update(**shared) for trace in panel if len(trace.x)]
-        axes[f"xaxis{number}"] = {"title": {"text": f"{ACCURACIES[column]} (%)"}, "showline": True}
-    names = [_tick(name, 24 if narrow else 44) for name in order]
-    names += ["<b>Published</b>", *map(plain, others.index)] if len(others) else []
-    line = {
-        "type": "line",
-        "xref": "paper",
-        "x0": 0,
-        "x1": 1,
-        "y0": len(order),
-        "y1": len(order),
-        "line": {"color": GREY},
-    }
-    return themed_figure(
-        traces,
-        **axes,
-        yaxis={"tickvals": list(range(len(names))), "ticktext": names, "range": [len(names) - 0.5, -0.8]},
-        grid={"rows": 1, "columns": len(columns), "pattern": "coupled"},
-        shapes=[line] if len(others) else [],
-        legend={"x": 1, "xanchor": "right"},
-        height=110 + 32 * len(names),
-    )
+    figure = _panels(runs, order, others, ["zsl", "H"] if narrow else list(ACCURACIES))
+    return figure.update_layout(_rows(order, others.index, 24 if narrow else 44))

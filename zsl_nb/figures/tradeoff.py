@@ -38,6 +38,15 @@ def _curve(report: Report, name: str, colour: str, dash: str) -> go.Scatter:
     line = go.Scatter(x=unseen, y=seen, text=H, customdata=offset, mode="lines", line={"color": colour, "dash": dash})
     return line.update(name=f"{plain(name)} (area {report.outcomes.area():.1f})", hovertemplate=hover)
 
+# %% ../../nbs/figures/tradeoff.ipynb #06fc8a22
+def _marks(report: Report, colour: str, in_legend: bool) -> list[go.Scatter]:
+    origin = own_offset_name(report)
+    star = _point(report.at(0), origin, "star" if origin != "uncalibrated" else "square", colour)
+    marks = [star.update(showlegend=in_legend, legendrank=2000)]
+    if report.offset:
+        marks.append(_point(report, "read off the test set", "circle-open", GREY).update(legendrank=3000))
+    return marks
+
 # %% ../../nbs/figures/tradeoff.ipynb #8d587efa
 def tradeoff_figure(reports: Report | Mapping[str, Report]) -> go.Figure:
     "The curve of one report, or of several by name. A report at another offset than 0 gets a ring there."
@@ -49,11 +58,8 @@ def tradeoff_figure(reports: Report | Mapping[str, Report]) -> go.Figure:
         colour, origin = COLOURS[index % 4], own_offset_name(report)
         name = f"{name} (transductive)" if report.transductive and "transductive" not in str(name) else name
         traces.append(_curve(report, name, colour, ("solid", "dash", "dot", "dashdot")[index // 4 % 4]))
-        star = _point(report.at(0), origin, "star" if origin != "uncalibrated" else "square", colour)
-        traces.append(star.update(showlegend=origin not in origins, legendrank=2000))
+        traces += _marks(report, colour, origin not in origins)
         origins.add(origin)
-        if report.offset:
-            traces.append(_point(report, "read off the test set", "circle-open", GREY).update(legendrank=3000))
         if report.offset or len(named) == 1:
             down = 0 if report.seen > 20 else 1
             notes.append(callout(f"H {report.H:.1f}", report.unseen, report.seen, report.unseen / 100, down))

@@ -26,7 +26,7 @@ def module_parts(module: nn.Module) -> dict[str, Any]:
     }
     return {"name": type(module).__name__, "home": type(module).__module__, "attributes": attributes} | state
 
-
+# %% ../../../nbs/estimator/storage/modules.ipynb #8138f4e4
 def _descendants(cls: type) -> list[type]:
     children: list[type] = cls.__subclasses__()
     return [found for child in children for found in (child, *_descendants(child))]
