@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['GraphExplorer']
 
-# %% ../../nbs/explore/graph_explorer.ipynb #30fbf0dd
+# %% ../../nbs/explore/graph_explorer.ipynb #2234d13d
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import ipywidgets as widgets
@@ -18,9 +18,9 @@ from ..data.classes import as_classes
 from ..data.dataset import Dataset
 from ..data.inputs import positions
 from ..evaluation.report import Report
-from .base import LinkedExplorer, matching, panel, row, side_panel
+from .base import LinkedExplorer, class_search, clickable_plot, matching, panel, row, side_panel
+from .browser.plot import ZOOM_HINT
 from .markup import attribute_tables, search_result, section, table, tag
-from .plot import ZOOM_HINT
 from ..figures.classes import BLOCKS, EDGES, ClassSpace, class_edges
 from ..figures.edges import Weights, model_weights
 from ..figures.graph import graph_figure
@@ -34,6 +34,40 @@ def _mean_features(data: Dataset) -> pd.DataFrame:
 def _same_classes(embedding: Any, space: ClassSpace, name: str) -> pd.DataFrame:
     given = embedding.classes if isinstance(embedding, Dataset) else as_classes(embedding)
     return given.iloc[positions(space.table.index.to_numpy(), given.index, f"The embedding {name!r} lacks classes")]
+
+# %% ../../nbs/explore/graph_explorer.ipynb #0e00dab9
+class _Spaces:
+    "The same classes under each embedding that has a name in `names`."
+
+    def __init__(self, owner: Any, space: ClassSpace, embeddings: Mapping[str, Any]) -> None:
+        self.owner, self.is_seen, self.made = owner, space.is_seen, {"as given": space}
+        for name, given in embeddings.items():
+            self.made[name] = ClassSpace(_same_classes(given, space, name), space.is_seen)
+        sampled = isinstance(owner, Dataset) and len(np.unique(owner.y)) == len(owner.classes)
+        self.names = list(dict.fromkeys([*self.made, *["mean features"] * sampled]))
+
+    def __getitem__(self, name: str) -> ClassSpace:
+        if name not in self.made:
+            self.made[name] = ClassSpace(_mean_features(self.owner), self.is_seen)
+        return self.made[name]
+
+# %% ../../nbs/explore/graph_explorer.ipynb #1036809b
+def _edge_kinds(model: Any, weights: Mapping[str, Weights]) -> dict[str, str]:
+    own = {f"Model's {name}": name for name in weights}
+    return own | {text: kind for kind, text in EDGES.items() if model is None or kind in BLOCKS}
+
+
+def _neighbours_slider(model: Any) -> widgets.IntSlider:
+    count = getattr(getattr(model, "settings_", None), "neighbours", 5)
+    count = count if isinstance(count, int) else 5
+    return widgets.IntSlider(count, min=1, max=max(15, count), description="Neighbours", layout={"width": "240px"})
+
+
+def _edges(weights: Mapping[str, Weights], labels: list[Any], space: ClassSpace, kind: str, count: int) -> pd.DataFrame:
+    if kind not in weights:
+        return class_edges(space, kind, count)
+    edges = weights[kind].edges(count)
+    return edges[edges["source"].isin(labels) & edges["target"].isin(labels)]
 
 # %% ../../nbs/explore/graph_explorer.ipynb #b6cfc001
 def _heading(space: ClassSpace, report: Report | None, label: Any) -> str:
@@ -87,65 +121,44 @@ class GraphExplorer(LinkedExplorer):
     "The semantic graph of a dataset, a fitted model or a report. `embeddings` names others of the same classes."
 
     def __init__(self, source: Any, embeddings: Mapping[str, Any] | None = None) -> None:
-        self.report = source if isinstance(source, Report) else None
         super().__init__(source)
-        owner = self.owner
-        self.tables = {name: _same_classes(given, self.space, name) for name, given in (embeddings or {}).items()}
-        sampled = isinstance(owner, Dataset) and len(np.unique(owner.y)) == len(owner.classes)
-        names = dict.fromkeys(["as given", *self.tables, *["mean features"] * sampled])
-        self.space_of, self.edges_of = cache(self._space_of), lru_cache(8)(self._edges_of)
+        self.report = source if isinstance(source, Report) else None
         self.model = None if isinstance(source, Dataset) else source.model if self.report else source
-        self.weights, count = (
-            model_weights(self.model),
-            getattr(getattr(self.model, "settings_", None), "neighbours", 5),
-        )
-        count = count if isinstance(count, int) else 5
-        kinds = {f"Model's {name}": name for name in self.weights}
-        kinds |= {text: kind for kind, text in EDGES.items() if self.model is None or kind in BLOCKS}
-        self.edges = self.control(widgets.Dropdown(options=kinds, description="Edges"))
-        slider = widgets.IntSlider(
-            count, min=1, max=max(15, count), description="Neighbours", layout={"width": "240px"}
-        )
-        self.neighbours = self.control(slider)
-        self.embedding = self.control(widgets.Dropdown(options=names.keys(), description="Embedding"), self._relay)
-        self.search, self.whose = self.new_search(), panel("zsl-whose")
-        self.plot, self.details = self.clickable_plot(self._click, 760), side_panel(590)
+        self.spaces, self.weights = _Spaces(self.owner, self.space, embeddings or {}), model_weights(self.model)
+        self.edges_of = lru_cache(8)(partial(_edges, self.weights, self.labels))
+        self.edges = self.menu("Edges", _edge_kinds(self.model, self.weights))
+        self.neighbours = self.control(_neighbours_slider(self.model))
+        self.embedding = self.menu("Embedding", self.spaces.names, self.zoom)
+        self.search, self.whose = class_search(self), panel("zsl-whose")
+        self.plot, self.details = clickable_plot(self, self._click, 760), side_panel(590)
         controls = row(self.edges, self.neighbours, self.embedding, self.search)
         self.arrange(controls, self.whose, row(self.plot, self.details))
-
-    def _edges_of(self, space: ClassSpace, kind: str, count: int) -> pd.DataFrame:
-        if kind not in self.weights:
-            return class_edges(space, kind, count)
-        edges = self.weights[kind].edges(count)
-        return edges[edges["source"].isin(self.labels) & edges["target"].isin(self.labels)]
-
-    def _space_of(self, name: str) -> ClassSpace:
-        if name in self.tables:
-            return ClassSpace(self.tables[name], self.space.is_seen)
-        return ClassSpace(_mean_features(self.owner), self.space.is_seen) if name == "mean features" else self.space
-
-    def _relay(self) -> None:
-        self.zoom(None)
 
     def _click(self, position: int) -> None:
         self.select(None if self.labels[position] == self.selection.label else self.labels[position])
 
     def draw(self) -> None:
-        space, label, count = self.space_of(self.embedding.value), self.selection.label, self.neighbours.value
-        kind = self.edges.value
-        edges, self.whose.value = self.edges_of(space, kind, count), tag("p", _whose(self.model, self.weights, kind))
-        if label not in self.labels:
-            marked, label = matching(self.search.value, self.labels), None
-            found = search_result(marked) * bool(self.search.value)
-            self.details.value = section("Click a class", found + tag("p", ZOOM_HINT))
-        else:
-            nearest, other = space.nearest(label, count), self.selection.other
-            other = nearest.index[0] if other in (None, label) else other
-            marked = [other, *nearest.index]
-            self.details.value = (
-                _heading(space, self.report, label)
-                + _edge_tables(space, edges, label, _edge_titles(kind, self.weights.get(kind)))
-                + section("Nearest classes", _class_table(space, "cosine", nearest, 15))
-                + attribute_tables(self.space.table, label, other)
-            )
-        self.plot.show(graph_figure(space, edges, label, marked, self.view, self.plot.width))
+        self.whose.value = tag("p", _whose(self.model, self.weights, self.edges.value))
+        space = self.spaces[self.embedding.value]
+        edges = self.edges_of(space, self.edges.value, self.neighbours.value)
+        (_show_class if self.selection.label in self.labels else _show_search)(self, space, edges)
+
+# %% ../../nbs/explore/graph_explorer.ipynb #b6df1234
+def _show_search(explorer: GraphExplorer, space: ClassSpace, edges: pd.DataFrame) -> None:
+    found = matching(explorer.search.value, explorer.labels)
+    hints = search_result(found) * bool(explorer.search.value) + tag("p", ZOOM_HINT)
+    explorer.details.value = section("Click a class", hints)
+    explorer.plot.show(graph_figure(space, edges, None, found, explorer.view, explorer.plot.width))
+
+
+def _show_class(explorer: GraphExplorer, space: ClassSpace, edges: pd.DataFrame) -> None:
+    (label, other), kind = explorer.selection.pair, explorer.edges.value
+    nearest = space.nearest(label, explorer.neighbours.value)
+    other = nearest.index[0] if other in (None, label) else other
+    explorer.details.value = (
+        _heading(space, explorer.report, label)
+        + _edge_tables(space, edges, label, _edge_titles(kind, explorer.weights.get(kind)))
+        + section("Nearest classes", _class_table(space, "cosine", nearest, 15))
+        + attribute_tables(explorer.space.table, label, other)
+    )
+    explorer.plot.show(graph_figure(space, edges, label, [other, *nearest.index], explorer.view, explorer.plot.width))

@@ -7,7 +7,7 @@ __all__ = ['ReviewExplorer']
 
 # %% ../../nbs/explore/review_explorer.ipynb #c341cf71
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +15,29 @@ import ipywidgets as widgets
 import pandas as pd
 
 from .base import Explorer, matching, row, search_box
-from .bridge import Board
+from .browser.board import Board
 from .markup import tag
 from .review_markup import choices, page, sample_markup, title, why
 from ..labelling.pages import Pages, neighbour, next_in_turn
+from ..labelling.pool import Pool
 from ..labelling.review import Review
 
-# %% ../../nbs/explore/review_explorer.ipynb #d6d6e86e
 _VIEWS = {"by predicted class": "predicted", "most worth labelling": "suggested", "labelled": "labelled"}
 
+# %% ../../nbs/explore/review_explorer.ipynb #2a16de62
+def _load_in_stages(pictures: dict[int, str], pool: Pool, samples: list[int]) -> Iterator[None]:
+    "Add the samples' markup to `pictures`, yielding whenever the page is due to be drawn."
+    if len(pictures) > 2000:
+        pictures.clear()
+    deadline = time.monotonic() + 0.08
+    for sample in (sample for sample in samples if sample not in pictures):
+        pictures[sample] = sample_markup(pool, sample)
+        if time.monotonic() > deadline:
+            yield
+            deadline = time.monotonic() + 0.4
+    yield
 
+# %% ../../nbs/explore/review_explorer.ipynb #ff92d73b
 class ReviewExplorer(Explorer):
     "The page of a `Review`. `model` has learned from the answers, and `table()` has a label for every sample."
 
@@ -33,15 +46,12 @@ class ReviewExplorer(Explorer):
         self.review, self.pages, self.news = review, Pages(review), "Click a sample."
         self.current: int | None = None
         self.pictures: dict[int, str] = {}
-        self.view = self.control(widgets.Dropdown(options=_VIEWS, description="Show"), self._turn)
+        self.view = self.menu("Show", _VIEWS, lambda: _regroup(self))
         self.search = self.control(search_box(review.classes.tolist(), "Another class"))
-        self.search.on_msg(self.guarded(self._submit))
-        self.undo = self.control(widgets.Button(description="Undo"), self._undo)
-        self.adapt = self.control(widgets.Button(description="Adapt to these samples"), self._adapt)
-        actions: dict[str, Callable[..., None]] = {"select": self._select, "page": self._page, "open": self._open}
-        actions |= {"answer": lambda pair: self._answer(*pair), "undo": lambda _: self._undo()}
-        actions["move"] = lambda way: self._select(neighbour(self.pages, self.current, way))
-        self.board = Board(**{event: self.guarded(action) for event, action in actions.items()})
+        self.search.on_msg(self.guarded(lambda *_: _submit(self)))
+        self.undo = self.control(widgets.Button(description="Undo"), lambda: _undo(self))
+        self.adapt = self.control(widgets.Button(description="Adapt to these samples"), lambda: _adapt(self))
+        self.board = _board(self)
         self.arrange(row(self.view, self.search, self.undo, self.adapt), self.board)
 
     @property
@@ -51,67 +61,76 @@ class ReviewExplorer(Explorer):
     def table(self) -> pd.DataFrame:
         return self.review.table()
 
-    def _select(self, sample: int | None) -> None:
-        self.current = sample
-        self.draw()
-
-    def _page(self, step: int) -> None:
-        self.pages.number += step
-        self._select(None)
-
-    def _open(self, key: int | None) -> None:
-        self.pages.open(key)
-        self._select(None)
-
-    def _turn(self) -> None:
-        self.pages = Pages(self.review, self.view.value)
-        self._select(None)
-
-    def _answer(self, rows: list[int], answer: int) -> None:
-        before = self.pages.rows
-        self.review.answer(rows, answer)
-        self.pages.update()
-        what = f"{len(rows)} samples" if rows[1:] else Path(self.review.pool.names[rows[0]]).name
-        self.news, self.current = f"{what}: {title(self.review, answer)}.", next_in_turn(before, self.pages.rows, rows)
-        if self.search.value:
-            self.search.value = ""  # which draws
-        else:
-            self.draw()
-
-    def _submit(self, *message: Any) -> None:
-        "Enter in the search box: one match is the answer, and several get the number keys."
-        found = matching(self.search.value, self.review.classes.tolist())
-        self.board.take_keyboard()
-        if len(found) == 1 and self.current is not None:
-            self._answer([self.current], *self.review.positions(found))
-
-    def _undo(self) -> None:
-        self.news = "Undone." if self.review.history else "There is nothing to undo."
-        self._select(next(iter(self.review.undo()), self.current))
-        self.board.take_keyboard()
-
-    def _adapt(self) -> None:
-        self.adapt.disabled, before = True, self.table()["label"].dropna()
-        try:
-            self.review.adapt()
-        finally:
-            self.adapt.disabled = False
-        self.news = f"{(before != self.table()['label'].dropna()).sum():,} predictions changed."
-        self._turn()
-
     def draw(self) -> None:
-        self.pages.update()
-        current = self.current = next(iter(self.pages.rows), None) if self.current is None else self.current
-        if current is None:
-            return self.board.show(page(self.pages, {}, None, tag("p", "Nothing is left here."), self.news))
-        pool, pictures = self.review.pool, self.pictures
-        if len(pictures) > 2000:
-            pictures.clear()
-        details = choices(self.review, current, self.search.value) + why(self.review, current)
-        deadline = time.monotonic() + 0.08
-        for sample in (sample for sample in [current, *self.pages.rows] if sample not in pictures):
-            pictures[sample] = sample_markup(pool, sample)
-            if time.monotonic() > deadline:
-                self.board.show(page(self.pages, pictures, current, pictures[current] + details, self.news))
-                deadline = time.monotonic() + 0.4
-        self.board.show(page(self.pages, pictures, current, pictures[current] + details, self.news))
+        _show(self, self.current)
+
+# %% ../../nbs/explore/review_explorer.ipynb #f264e9df
+def _show(explorer: ReviewExplorer, sample: int | None = None) -> None:
+    review, pages, pictures = explorer.review, explorer.pages, explorer.pictures
+    pages.update()
+    sample = explorer.current = next(iter(pages.rows), None) if sample is None else sample
+    if sample is None:
+        return explorer.board.show(page(pages, {}, None, tag("p", "Nothing is left here."), explorer.news))
+    details = choices(review, sample, explorer.search.value) + why(review, sample)
+    for _ in _load_in_stages(pictures, review.pool, [sample, *pages.rows]):
+        explorer.board.show(page(pages, pictures, sample, pictures[sample] + details, explorer.news))
+
+# %% ../../nbs/explore/review_explorer.ipynb #c62b2f53
+def _board(explorer: ReviewExplorer) -> Board:
+    def turn(step: int) -> None:
+        explorer.pages.number += step
+        _show(explorer)
+
+    def open_group(key: int | None) -> None:
+        explorer.pages.open(key)
+        _show(explorer)
+
+    actions: dict[str, Callable[..., None]] = {
+        "select": lambda sample: _show(explorer, sample),
+        "move": lambda way: _show(explorer, neighbour(explorer.pages, explorer.current, way)),
+        "page": turn,
+        "open": open_group,
+        "answer": lambda pair: _answer(explorer, *pair),
+        "undo": lambda _: _undo(explorer),
+    }
+    return Board(**{event: explorer.guarded(action) for event, action in actions.items()})
+
+# %% ../../nbs/explore/review_explorer.ipynb #3b16f239
+def _answer(explorer: ReviewExplorer, rows: list[int], answer: int) -> None:
+    review, pages, before = explorer.review, explorer.pages, explorer.pages.rows
+    review.answer(rows, answer)
+    pages.update()
+    what = f"{len(rows)} samples" if rows[1:] else Path(review.pool.names[rows[0]]).name
+    explorer.news = f"{what}: {title(review, answer)}."
+    with explorer.guarded.paused():
+        explorer.search.value = ""
+    _show(explorer, next_in_turn(before, pages.rows, rows))
+
+
+def _submit(explorer: ReviewExplorer) -> None:
+    "Enter in the search box: one match is the answer, and several get the number keys."
+    found = matching(explorer.search.value, explorer.review.classes.tolist())
+    explorer.board.take_keyboard()
+    if len(found) == 1 and explorer.current is not None:
+        _answer(explorer, [explorer.current], *explorer.review.positions(found))
+
+# %% ../../nbs/explore/review_explorer.ipynb #063830ac
+def _undo(explorer: ReviewExplorer) -> None:
+    explorer.news = "Undone." if explorer.review.history else "There is nothing to undo."
+    _show(explorer, next(iter(explorer.review.undo()), explorer.current))
+    explorer.board.take_keyboard()
+
+# %% ../../nbs/explore/review_explorer.ipynb #8b704a83
+def _regroup(explorer: ReviewExplorer) -> None:
+    explorer.pages = Pages(explorer.review, explorer.view.value)
+    _show(explorer)
+
+
+def _adapt(explorer: ReviewExplorer) -> None:
+    explorer.adapt.disabled, before = True, explorer.table()["label"].dropna()
+    try:
+        explorer.review.adapt()
+    finally:
+        explorer.adapt.disabled = False
+    explorer.news = f"{(before != explorer.table()['label'].dropna()).sum():,} predictions changed."
+    _regroup(explorer)

@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['STYLE', 'sample_markup', 'tile', 'button', 'choice', 'key_legend', 'title', 'group', 'choices', 'why', 'page']
 
-# %% ../../nbs/explore/review_markup.ipynb #fcb758b7
+# %% ../../nbs/explore/review_markup.ipynb #0b567ecb
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from .base import matching
-from .bridge import sends
+from .browser.board import sends
 from .markup import photo, pixel_images, search_result, section, table, tag
 from ..figures.explanation import strongest_reasons
 from ..figures.theme import BLUE, faded, plain, shorten
@@ -20,7 +20,7 @@ from ..labelling.pool import Pool
 from ..labelling.review import NO_CLASS, OPEN, Review
 
 # %% ../../nbs/explore/review_markup.ipynb #58d3ad14
-STYLE = """<style>
+_GRID_STYLE = """
 .zsl-review { display: flex; flex-wrap: wrap; gap: 8px 14px; }
 .zsl-grid { flex: 100 1 520px; max-width: 1000px; height: 560px; }
 .zsl-choice { flex: 1 1 280px; max-width: 480px; height: 560px; }
@@ -34,6 +34,10 @@ STYLE = """<style>
 .zsl-review .zsl-tile img { width: 100%; height: 100%; margin: 0; object-fit: contain; }
 .zsl-tile[aria-current] { outline: 3px solid #777; }
 .zsl-board:focus .zsl-tile[aria-current] { outline-color: #0072B2; }
+"""
+
+# %% ../../nbs/explore/review_markup.ipynb #1addbff9
+_CHOICE_STYLE = """
 .zsl-choice > img { height: 130px; max-width: 100%; object-fit: contain; }
 .zsl-choice button { display: flex; gap: 6px; width: 100%; margin: 2px 0; padding: 2px 6px; text-align: left; }
 .zsl-choice button span { flex: 1; }
@@ -41,6 +45,8 @@ STYLE = """<style>
 .zsl-board kbd { font: 11px monospace; border: 1px solid #7778; border-radius: 3px; padding: 0 3px; }
 .zsl-line { white-space: nowrap; overflow: hidden; text-overflow: ellipsis; }
 .zsl-keys span { white-space: nowrap; margin-right: 10px; cursor: pointer; }
+"""
+_NARROW_STYLE = """
 @container (max-width: 813px) {
   .zsl-grid { height: 300px; }
   .zsl-choice { height: 380px; max-width: none; }
@@ -48,7 +54,8 @@ STYLE = """<style>
   .zsl-choice > button { max-width: 65%; }
 }
 @container (max-width: 560px) { .zsl-tiles { grid-template-columns: repeat(5, minmax(0, 1fr)); } }
-</style>"""
+"""
+STYLE = f"<style>{_GRID_STYLE}{_CHOICE_STYLE}{_NARROW_STYLE}</style>"
 
 # %% ../../nbs/explore/review_markup.ipynb #8139713e
 def sample_markup(pool: Pool, row: int) -> str:

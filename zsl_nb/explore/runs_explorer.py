@@ -8,16 +8,18 @@ __all__ = ['runs_table', 'RunsExplorer']
 # %% ../../nbs/explore/runs_explorer.ipynb #6c680c57
 import warnings
 from pathlib import Path
+from typing import Any
 
 import ipywidgets as widgets
 import pandas as pd
+import plotly.graph_objects as go
 
 from ..data.dataset import Dataset
 from .base import Explorer, panel, row
-from .bridge import Board, sends
+from .browser.board import Board, sends
+from .browser.plot import Plot
 from .confusion_explorer import ConfusionExplorer
 from .markup import Markup, table, tag
-from .plot import Plot
 from .saved_report import saved_report
 from ..figures.runs import ACCURACIES, runs_figure, setup_names
 from ..runs.published import published_figures
@@ -35,57 +37,74 @@ def runs_table(runs: pd.DataFrame, by: str = "H", average: bool = True) -> pd.Da
     lines = groups.agg(rows=("row", list), name=("setup", "first"), **measures)
     return lines.sort_values(by, ascending=_MEASURES.get(by, True), kind="stable")
 
+# %% ../../nbs/explore/runs_explorer.ipynb #da014dc8
+def _table_markup(runs: pd.DataFrame, by: str, average: bool) -> str:
+    def buttons(rows: list[int]) -> Markup:
+        return Markup("".join(f"<button {sends(open=row)}>seed {runs['seed'][row]:d}</button>" for row in rows))
+
+    shown = runs_table(runs, by, average)
+    lines = [(buttons(rows), *rest) for rows, *rest in shown.itertuples(index=False)]
+    markup = table(["confusion matrix", *shown.columns[1:]], lines, ".1f")
+    return f"<div class='zsl-scroll zsl-runs'>{markup}</div>"
+
+
+def _matrix(run: "pd.Series[Any]", data: Dataset | None) -> list[Any]:
+    title = panel()
+    title.value = tag("h3", f"{run['setup']}, seed {run['seed']}") + tag("p", run["folder"])
+    return [title, ConfusionExplorer(saved_report(run["folder"], data))]
+
+# %% ../../nbs/explore/runs_explorer.ipynb #fd849835
+def _picture(runs: pd.DataFrame, by: str, width: int) -> go.Figure:
+    published = published_figures(runs["dataset"].iloc[0]) if runs["dataset"].nunique() == 1 else None
+    return runs_figure(runs, published, by if by in ACCURACIES else "H", narrow=width < 750)
+
+# %% ../../nbs/explore/runs_explorer.ipynb #0c769fb4
+class _Setups(widgets.SelectMultiple):  # type: ignore[misc]
+    "The setups of a folder's runs, to pick from."
+
+    def read(self, folder: str | Path | None, notes: widgets.HTML) -> pd.DataFrame:
+        with warnings.catch_warnings(record=True, action="always") as skipped:  # Jupyter hides a callback's warnings
+            runs, hidden = load_runs(folder), set(self.options) - set(self.value)
+        notes.value = "".join(tag("p", warning.message) for warning in skipped or ())
+        runs = runs.assign(setup=setup_names(runs))
+        with self.hold_sync():
+            self.options = sorted(set(runs["setup"]))
+            self.value = [name for name in self.options if name not in hidden]
+            self.rows = min(max(len(self.options), 2), 6)
+        return runs
+
 # %% ../../nbs/explore/runs_explorer.ipynb #74f09628
 class RunsExplorer(Explorer):
     "The runs saved in `folder`, which by default is the workspace's. With their `data`, matrices show samples too."
 
     def __init__(self, folder: str | Path | None = None, data: Dataset | None = None) -> None:
         super().__init__()
-        self.folder, self.data, self._listing = folder, data, False
-        self.sort = self.control(widgets.Dropdown(options=[*_MEASURES, "name", "dataset"], description="Sort by"))
+        self.folder, self.data, self.notes, compare = folder, data, panel(), _Setups(description="Compare")
+        self.runs = compare.read(folder, self.notes)
+        self.sort, self.compare = self.menu("Sort by", [*_MEASURES, "name", "dataset"]), self.control(compare)
         self.average = self.control(widgets.Checkbox(True, description="Average over seeds", indent=False))
-        self.compare = self.control(widgets.SelectMultiple(description="Compare"))
         self.refresh = self.control(widgets.Button(description="Refresh"), self._refresh)
-        self.table, self.matrix, self.notes = Board(open=self.guarded(self._open)), widgets.VBox(), panel()
+        self.table, self.matrix = Board(open=self.guarded(self._open)), widgets.VBox()
         self.plot = Plot(resize=self.guarded(lambda _: self.draw()))
-        self._read()
         controls = row(self.sort, self.average, self.refresh, self.compare)
         self.arrange(controls, self.notes, self.table, self.matrix, row(self.plot))
 
-    def _read(self) -> None:
-        with warnings.catch_warnings(record=True, action="always") as skipped:  # Jupyter hides a callback's warnings
-            runs, hidden = load_runs(self.folder), set(self.compare.options) - set(self.compare.value)
-        self.notes.value = "".join(tag("p", warning.message) for warning in skipped or ())
-        self.runs, self._listing = runs.assign(setup=setup_names(runs)), True
-        with self.compare.hold_sync():
-            self.compare.options = names = sorted(set(self.runs["setup"]))
-            self.compare.value, self.compare.rows = [n for n in names if n not in hidden], min(max(len(names), 2), 6)
-        self._listing = False
-
     def _refresh(self) -> None:
-        self._read()
+        with self.guarded.paused():
+            self.runs = self.compare.read(self.folder, self.notes)
         self.draw()
 
     def _open(self, number: int) -> None:
-        run, title = self.runs.iloc[number], panel()
-        title.value = tag("h3", f"{run['setup']}, seed {run['seed']}") + tag("p", run["folder"])
-        self.matrix.children = [title, ConfusionExplorer(saved_report(run["folder"], self.data))]
-
-    def _buttons(self, rows: list[int]) -> Markup:
-        return Markup("".join(f"<button {sends(open=row)}>seed {self.runs['seed'][row]:d}</button>" for row in rows))
+        self.matrix.children = _matrix(self.runs.iloc[number], self.data)
 
     def draw(self) -> None:
-        if self._listing:
-            return
-        picked = self.runs[self.runs["setup"].isin(self.compare.value)]
-        self.plot.layout.display = None if len(picked) else "none"
-        if picked.empty:
-            hint = "Pick some runs to compare." if len(self.runs) else "No runs are saved here. `zsl-nb run` saves one."
-            return self.table.show(tag("p", hint))
-        shown = runs_table(picked, self.sort.value, self.average.value)
-        lines = [(self._buttons(rows), *rest) for rows, *rest in shown.itertuples(index=False)]
-        markup = table(["confusion matrix", *shown.columns[1:]], lines, ".1f")
-        self.table.show(f"<div class='zsl-scroll zsl-runs'>{markup}</div>")
-        published = published_figures(picked["dataset"].iloc[0]) if picked["dataset"].nunique() == 1 else None
-        by = self.sort.value if self.sort.value in ACCURACIES else "H"
-        self.plot.show(runs_figure(picked, published, by, narrow=self.plot.width < 750))
+        _show(self, self.runs[self.runs["setup"].isin(self.compare.value)])
+
+# %% ../../nbs/explore/runs_explorer.ipynb #4b49aa00
+def _show(explorer: RunsExplorer, picked: pd.DataFrame) -> None:
+    explorer.plot.layout.display = None if len(picked) else "none"
+    if picked.empty:
+        hint = "Pick some runs to compare." if len(explorer.runs) else "No runs are saved here. `zsl-nb run` saves one."
+        return explorer.table.show(tag("p", hint))
+    explorer.table.show(_table_markup(picked, explorer.sort.value, explorer.average.value))
+    explorer.plot.show(_picture(picked, explorer.sort.value, explorer.plot.width))

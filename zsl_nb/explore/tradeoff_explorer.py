@@ -5,18 +5,16 @@
 # %% auto #0
 __all__ = ['TradeoffExplorer']
 
-# %% ../../nbs/explore/tradeoff_explorer.ipynb #a4107b34
-from typing import Any
-
+# %% ../../nbs/explore/tradeoff_explorer.ipynb #4623f5fd
 import ipywidgets as widgets
 import numpy as np
 
 from ..evaluation.report import Report
-from .base import LinkedExplorer, panel, row, side_panel
-from .confusion_explorer import cell_details
+from .base import LinkedExplorer, clickable_plot, panel, row, side_panel
+from .browser.plot import Plot
+from .confusion_explorer import cell_details, cell_labels
 from .markup import table, tag
-from .plot import Plot
-from ..figures.confusion import class_order, confusion_figure, report_names
+from ..figures.confusion import confusion_figure, report_names
 from ..figures.tradeoff import own_offset_name, tradeoff_figure
 
 # %% ../../nbs/explore/tradeoff_explorer.ipynb #3f59b0a6
@@ -29,7 +27,7 @@ def _offset_slider(report: Report) -> widgets.FloatSlider:
         report.offset, description="Offset for unseen classes", layout={"width": "520px"}, **steps
     )
 
-
+# %% ../../nbs/explore/tradeoff_explorer.ipynb #f4c4db77
 def _readout(report: Report) -> str:
     points = {own_offset_name(report): report.at(0)} | ({"at this offset": report} if report.offset else {})
     rows = [(name, each.unseen, each.seen, each.H) for name, each in points.items()]
@@ -48,20 +46,16 @@ class TradeoffExplorer(LinkedExplorer):
         self._drawn_offset: float | None = None
         self.reset = self.control(widgets.Button(description="Back to 0"), lambda: self._slide(0))
         self.curve, self.readout = Plot(390, 300, click=self.guarded(self._slide)), panel("zsl-readout", height="110px")
-        self.plot, self.details = self.clickable_plot(self._click, 640), side_panel(300)
+        self.plot = clickable_plot(self, lambda cell: self.select(*cell_labels(report, cell)), 640)
+        self.details = side_panel(300)
         left = widgets.VBox([row(self.curve), self.readout], layout={"flex": "0 1 390px", "min_width": "0"})
         self.arrange(row(self.offset, self.reset), row(left, self.plot, self.details))
 
     def _slide(self, offset: float) -> None:
         self.offset.value = offset
 
-    def _click(self, cell: int) -> None:
-        labels = class_order(self.report).tolist()
-        self.select(*(labels[place] for place in divmod(cell, len(labels))))
-
     def draw(self) -> None:
-        report = self.report.at(round(self.offset.value, 12))
-        selected: tuple[Any, Any] = self.selection.label, self.selection.other
+        report, selected = self.report.at(round(self.offset.value, 12)), self.selection.pair
         if report.offset != self._drawn_offset:
             self.readout.value, self._drawn_offset = _readout(report), report.offset
             self.curve.show(tradeoff_figure(report).update_layout(height=390, uirevision="kept"))

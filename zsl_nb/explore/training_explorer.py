@@ -17,9 +17,22 @@ from ..data.dataset import Dataset
 from ..estimator.progress import Progress
 from ..evaluation.report import Report, evaluate
 from .base import Explorer, panel, row
+from .browser.plot import Plot
 from .markup import tag
-from .plot import Plot
 from ..figures.training import loss_figure
+
+# %% ../../nbs/explore/training_explorer.ipynb #acb2aa6a
+class _Events:
+    "The latest event of a fit, and the losses of the training that it belongs to."
+
+    def __init__(self) -> None:
+        self.latest = Progress("waiting", 0, 0, {})
+        self.losses: dict[int, dict[str, float]] = {}
+
+    def add(self, event: Progress) -> None:
+        if event.stage != self.latest.stage or event.step <= self.latest.step:
+            self.losses = {}
+        self.latest, self.losses[event.step] = event, event.losses
 
 # %% ../../nbs/explore/training_explorer.ipynb #4f5a9d05
 class TrainingExplorer(Explorer):
@@ -27,32 +40,29 @@ class TrainingExplorer(Explorer):
 
     def __init__(self, history: pd.DataFrame | None = None) -> None:
         super().__init__()
-        self.history, self.latest, self._drawn = history, Progress("waiting", 0, 0, {}), 0.0
-        self.losses: dict[int, dict[str, float]] = {}
+        self.history, self.events, self._drawn = history, _Events(), 0.0
         self.bar, self.status = widgets.FloatProgress(max=1), panel("zsl-status")
-        self.plot = Plot(resize=self.guarded(self._reflow))
+        self.plot = Plot(resize=self.guarded(lambda _: _show_losses(self)))
         self.arrange(*[row(self.bar, self.status)] * (history is None), row(self.plot))
 
     def watch(self, event: Progress) -> None:
-        if event.stage != self.latest.stage or event.step <= self.latest.step:
-            self.losses = {}
-        self.latest, self.losses[event.step] = event, event.losses
+        self.events.add(event)
         if time.monotonic() - self._drawn > 0.5 or event.step == event.total:
             self.guarded(self.draw)()
             self._drawn = time.monotonic()
 
     def draw(self) -> None:
-        stage, step, total, _ = self.latest
+        stage, step, total, _ = self.events.latest
         self.bar.value = step / total if total else 0
         self.status.value = tag("p", f"{stage.capitalize()}: step {step}" + f" of {total}" * bool(total))
-        self._reflow()
+        _show_losses(self)
 
-    def _reflow(self, width: int = 0) -> None:
-        history = pd.DataFrame.from_dict(self.losses, orient="index") if self.history is None else self.history
-        if history.size:
-            self.plot.show(
-                loss_figure(history, 3 if self.plot.width > 700 else 2).update_layout(uirevision=self.latest.stage)
-            )
+# %% ../../nbs/explore/training_explorer.ipynb #4f4d9bb4
+def _show_losses(explorer: TrainingExplorer) -> None:
+    events, plot = explorer.events, explorer.plot
+    history = pd.DataFrame.from_dict(events.losses, orient="index") if explorer.history is None else explorer.history
+    if history.size:
+        plot.show(loss_figure(history, 3 if plot.width > 700 else 2).update_layout(uirevision=events.latest.stage))
 
 # %% ../../nbs/explore/training_explorer.ipynb #b9f70f87
 def watch_fit(estimator: Any, data: Dataset) -> Report:
