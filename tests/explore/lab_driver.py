@@ -34,6 +34,15 @@ ZSL_NB = [sys.executable, "-c", "import sys; from zsl_nb.cli.main import main; s
 expect.set_options(timeout=30_000)
 
 
+def listening(port):
+    """Jupyter announces its address a moment before it accepts connections."""
+    try:
+        socket.create_connection(("localhost", port), timeout=5).close()
+    except OSError:
+        return False
+    return True
+
+
 @contextmanager
 def lab_server(folder):
     """Yield the server's own record of itself, which has its url and token."""
@@ -55,7 +64,7 @@ def lab_server(folder):
         server = subprocess.Popen(command, cwd=folder / "workspace", env=environment, stdout=output, stderr=output)
     try:
         deadline = time.monotonic() + 60
-        while "Control-C" not in log.read_text() or not any(folder.glob("run/jpserver-*.html")):
+        while not ("Control-C" in log.read_text() and any(folder.glob("run/jpserver-*.html")) and listening(port)):
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)
         yield json.loads(next(folder.glob("run/jpserver-*.json")).read_text())
