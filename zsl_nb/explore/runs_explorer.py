@@ -7,6 +7,7 @@ __all__ = ['runs_table', 'RunsExplorer']
 
 # %% ../../nbs/explore/runs_explorer.ipynb #6c680c57
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,9 @@ def _picture(runs: pd.DataFrame, by: str, width: int) -> go.Figure:
 # %% ../../nbs/explore/runs_explorer.ipynb #0c769fb4
 class _Setups(widgets.SelectMultiple):  # type: ignore[misc]
     "The setups of a folder's runs, to pick from."
+
+    options: Sequence[str]
+    value: Sequence[str]
 
     def read(self, folder: str | Path | None, notes: widgets.HTML) -> pd.DataFrame:
         with warnings.catch_warnings(record=True, action="always") as skipped:  # Jupyter hides a callback's warnings
