@@ -52,7 +52,7 @@ def learn_from_folds(model: "Estimator", task: Task, folds: Sequence[Fold], scor
         model.hidden_accuracy_["untrained"] = hidden_accuracies(folds, cosines)
     model.memory_ = fit_memory(task, folds, scores)
 
-
+# %% ../../nbs/estimator/fitting.ipynb #9c0a06e8
 @torch.enable_grad()
 def fit_model(
     model: "Estimator", X: Any, y: Any, classes: Any, groups: Any, watch: Callback, checkpoints: str | Path | None
@@ -98,7 +98,7 @@ def fit_prior_alone(model: "Estimator", X: Any, y: Any, classes: Any) -> None:
     )
     model.select([], lambda event: None)
     train(model, task)
-    scale = 100.0 if "images" in model.encoders_ else 20.0
+    scale = 100.0 if "images" in getattr(model, "encoders_", {}) else 20.0
     model.calibration_, model.validation_, model.hidden_accuracy_ = Calibration(scale, scale, 0.0, scale), None, {}
     model.memory_ = Memory(blank_class_model(width))
     if len(labels):

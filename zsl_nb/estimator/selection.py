@@ -63,7 +63,7 @@ def fold_scores(model: "Estimator", fold: Fold) -> FoldScores:
     )
     if scores.shape != (len(X), len(fold.task.embeddings)):
         raise ValueError(f"{type(model).__name__}.compatibility must give a score per sample and class.")
-    if not scores.isfinite().all():
+    if not torch.stack(scores.aminmax()).isfinite().all():
         raise Diverged(f"{type(model).__name__}.compatibility gave scores that are not finite.")
     zsl_scores = model.order.unseen(scores, 1) if zsl_scores is None else zsl_scores
     return FoldScores(scores.cpu(), zsl_scores.cpu(), fold.y.cpu())

@@ -15,7 +15,7 @@ from torch import Tensor
 from ..components.linear.preprocessing import attribute_map, fit_feature_map
 from ..core.arrays import Array
 from ..core.device import Random
-from ..core.tensors import add_rows, cosine, to_tensor, unit_rows
+from ..core.tensors import class_means, cosine, matmul, to_tensor, unit_rows
 from ..evaluation.folds import Task
 from ..evaluation.probe import clearly_better, probe, probe_rows
 
@@ -23,7 +23,7 @@ from ..evaluation.probe import clearly_better, probe, probe_rows
 def audibility(X: Tensor, y: Tensor) -> float:
     "The lower of the two."
     variance, counts = X.var(0, correction=0), torch.bincount(y)
-    means = add_rows(X.new_zeros(len(counts), X.shape[1]), y, X - X.mean(0)) / counts[:, None]
+    means = class_means(X - X.mean(0), y)
     explained = (counts.float() @ means.square() / len(y) / variance).nan_to_num(0, 0, 0)
     heard, signal = variance / (variance + variance.mean()), (explained - len(counts) / len(y)).relu().square()
     return float(torch.stack([heard[variance > 0].median(), signal @ heard / signal.sum()]).nan_to_num(0.5).min())
@@ -56,7 +56,7 @@ class _Sample:
 
     def _mapped(self, scaling: str) -> Tensor:
         X = fit_feature_map(self.X, scaling, 0)(self.X)
-        return X if X.shape[1] <= 256 else X @ Random(0).normal(X.shape[1], 256)  # which keeps distances, and is quick
+        return X if X.shape[1] <= 256 else matmul(X, Random(0).normal(X.shape[1], 256))  # which keeps distances
 
     def scores(self, X: Tensor, attribute_scaling: str, seen: Tensor | None = None) -> Array:
         seen = self.seen if seen is None else seen

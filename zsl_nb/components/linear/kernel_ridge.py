@@ -6,6 +6,7 @@
 __all__ = ['LANDMARKS', 'gaussian_kernel', 'KernelRidge', 'fit_kernel_ridge', 'kernel_weights']
 
 # %% ../../../nbs/components/linear/kernel_ridge.ipynb #3c562dc3
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -63,13 +64,22 @@ def _kernel_factor(known: Tensor, width: float, ridge: float, share: float = 1.0
 LANDMARKS = 2048
 
 
-def _landmark_basis(known: Tensor, width: float, ridge: float, count: int) -> tuple[Tensor, Tensor, Tensor]:
-    "The landmarks, Ψᵀ and CR."
+def _landmark_basis(
+    known: Tensor, width: float, ridge: float, count: int
+) -> tuple[Tensor, Tensor, Callable[[Tensor], Tensor]]:
+    "The landmarks, Ψᵀ, and the function that multiplies by (CR)⁻ᵀ."
     landmarks = known[torch.arange(count) * len(known) // count]
     C = _kernel_factor(landmarks, width, ridge, share=0.01)
-    features = solve_triangular(C, gaussian_kernel(known.double(), landmarks.double(), width).T, upper=False)
-    R = _factor(features @ features.T, width, ridge)
-    return landmarks, solve_triangular(R, features, upper=False).to(known.dtype), C @ R
+    features = solve_triangular(C, gaussian_kernel(known.double(), landmarks.double(), width).T, upper=False).float()
+    moment = matmul(features, features.T).double()
+    moment.diagonal().mul_(1 + 1e-5)  # which outweighs float32's rounding
+    R = _factor(moment, width, ridge)
+    basis = matmul(solve_triangular(R.float(), torch.eye(count, device=R.device), upper=False), features)
+    return (
+        landmarks,
+        basis,
+        lambda x: solve_triangular(C.T, solve_triangular(R.T, x.double(), upper=True), upper=True).float(),
+    )
 
 # %% ../../../nbs/components/linear/kernel_ridge.ipynb #f7ad31ed
 def fit_kernel_ridge(
@@ -81,11 +91,10 @@ def fit_kernel_ridge(
         inverse = torch.cholesky_inverse(_kernel_factor(known, width, ridge))
         coefficients = (inverse @ (targets - mean).double()).to(mean.dtype)
         return KernelRidge(known, coefficients, mean, width, inverse.diagonal().to(mean.dtype, copy=True))
-    known, basis, factor = _landmark_basis(known, width, ridge, landmarks)
+    known, basis, solve = _landmark_basis(known, width, ridge, landmarks)
     parts = matmul(basis, targets - mean)
     errors = (targets - mean - matmul(basis.T, parts)) / (1 - basis.square().sum(0)).clamp_min(1e-4)[:, None]
-    coefficients = solve_triangular(factor.T, parts.double(), upper=True).to(mean.dtype)
-    return KernelRidge(known, coefficients, mean, width, None, errors)
+    return KernelRidge(known, solve(parts), mean, width, None, errors)
 
 # %% ../../../nbs/components/linear/kernel_ridge.ipynb #b1eb02ca
 def kernel_weights(known: Tensor, queries: Tensor, width: float, ridge: float, landmarks: int = LANDMARKS) -> Tensor:
@@ -94,7 +103,7 @@ def kernel_weights(known: Tensor, queries: Tensor, width: float, ridge: float, l
         similarity = gaussian_kernel(queries.double(), known.double(), width).T
         weights = torch.cholesky_solve(similarity, _kernel_factor(known, width, ridge))
     else:
-        chosen, basis, factor = _landmark_basis(known, width, ridge, landmarks)
-        similarity = gaussian_kernel(queries.double(), chosen.double(), width).T
-        weights = matmul(basis.T, solve_triangular(factor, similarity, upper=False).to(known.dtype))
+        chosen, basis, solve = _landmark_basis(known, width, ridge, landmarks)
+        mixing = solve(torch.eye(landmarks, device=known.device))
+        weights = matmul(basis.T, matmul(gaussian_kernel(queries, chosen, width), mixing).T)
     return weights.add_((1 - weights.sum(0)) / len(known)).to(known.dtype)

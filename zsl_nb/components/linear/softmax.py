@@ -27,7 +27,7 @@ class Softmax:
     bias: Tensor
 
     def __call__(self, X: Tensor) -> Tensor:
-        return matmul(X, self.weights) + self.bias
+        return matmul(X, self.weights).add_(self.bias)
 
 # %% ../../../nbs/components/linear/softmax.ipynb #543d1506
 def softmax_loss(classifier: Softmax, X: Tensor, y: Tensor, smoothing: float = 0.0, rivals: int = 1024) -> Tensor:

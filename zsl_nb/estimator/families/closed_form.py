@@ -16,7 +16,7 @@ from ...components.linear.kernel_ridge import fit_kernel_ridge
 from ...components.linear.prototypes import Prototypes, fit_prototypes
 from ...core.tensors import cosine, matmul
 from ...evaluation.calibration import FoldScores
-from ...evaluation.folds import Fold, Task, search_folds
+from ...evaluation.folds import Fold, Task, search_folds, with_quick_search
 from ...evaluation.search import Grid, Scorer, Settings, hill_climb
 from ...evaluation.validation import Trials
 
@@ -26,7 +26,7 @@ PROTOTYPE_GRID: dict[str, Sequence[Any]] = {
     "ridge": [0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0],
     "shrinkage": [0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0],
     "doubt": [0.0, 0.1, 0.3, 1.0, 3.0],
-    "blend": [0.0, 0.2, 0.4],
+    "blend": [0.0, 0.1, 0.2, 0.4, 0.8],
 }
 
 
@@ -49,7 +49,8 @@ def settle(
         cosines = cosine(matmul(fold.X, metric), directions).cpu()
         return FoldScores(cosines, fold.task.order.unseen(cosines, 1), fold.y.cpu())
 
-    trials = Trials(lambda trial: [(trial, [scores(fold, trial) for fold in search_folds(folds)])])
+    quick = search_folds(with_quick_search(folds))
+    trials = Trials(lambda trial: [(trial, [scores(fold, trial) for fold in quick])])
     if folds and grid:
         search(trials, grid)
     vars(settings).update({name: values[len(values) // 2] for name, values in grid.items()} | trials.best_settings)

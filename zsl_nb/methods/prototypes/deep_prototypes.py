@@ -6,17 +6,24 @@
 __all__ = ['learn_hidden_layer', 'DeepPrototypes']
 
 # %% ../../../nbs/methods/prototypes/deep_prototypes.ipynb #40e22f69
+from collections.abc import Sequence
 from dataclasses import replace
+from types import SimpleNamespace
 
+import torch
 from torch import Tensor
 
 from ...components.adam import Adam
 from ...components.linear.softmax import Softmax, softmax_loss
+from ...components.linear.statistics import ClassStatistics
 from ...components.perceptron import perceptron
 from ...core.device import Random
+from ...core.tensors import map_rows
 from ...estimator.families.minibatch import train_epochs
+from ...estimator.progress import Callback
 from ...estimator.settings import Count
-from ...evaluation.folds import Task
+from ...evaluation.calibration import FoldScores
+from ...evaluation.folds import Fold, Task, first_folds
 from .kernel_prototypes import KernelPrototypes
 
 # %% ../../../nbs/methods/prototypes/deep_prototypes.ipynb #57d5ff0a
@@ -33,10 +40,32 @@ def learn_hidden_layer(task: Task, hidden: int, epochs: int, seed: int) -> list[
 
     def loss(rows: Tensor) -> Tensor:
         noisy = noise(len(rows)).add_(X.index_select(0, rows) * gain)
-        return softmax_loss(Softmax(V.T, c), _activations(noisy, [W.T, b]), task.y[rows], smoothing=0.1)
+        return softmax_loss(
+            Softmax(V.T, c),
+            _activations(noisy, [W.T, b]),
+            task.y[rows],
+            smoothing=0.1,
+            rivals=int(__import__("os").environ.get("RV", 1024)),
+        )
 
     list(train_epochs(task, loss, Adam([W, b, V, c], 2e-3, decay=0.3, decoupled=True), epochs, 256, seed))
     return [W.detach().T * gain, b.detach()]
+
+# %% ../../../nbs/methods/prototypes/deep_prototypes.ipynb #8313e600
+def _through_layer(task: Task, s: SimpleNamespace) -> tuple[list[Tensor], Tensor, Task]:
+    "The layer, its mean output, and the task as it looks after it."
+    layer = learn_hidden_layer(task, s.hidden, s.epochs, s.seed)
+    hidden = map_rows(lambda X: _activations(X, layer), task.X)
+    mean = hidden.mean(0)
+    statistics = ClassStatistics(hidden.sub_(mean), task.y)  # all that is needed from here on, so let the samples go
+    return layer, mean, replace(task, pool=hidden[:0].clone(), rows=None, memory={"statistics": statistics})
+
+
+def _fold_through_layer(fold: Fold, s: SimpleNamespace, count: int) -> Fold:
+    layer, mean, task = fold.task.remember(("layer", s.hidden, s.epochs, s.seed), lambda: _through_layer(fold.task, s))
+    stand_ins = [_fold_through_layer(other, s, count) for other in first_folds(fold.stand_ins, count)]
+    rows = torch.arange(len(fold.y), device=fold.y.device)
+    return Fold(replace(task, pool=_activations(fold.X, layer) - mean), rows, fold.y, fold.hidden, stand_ins)
 
 # %% ../../../nbs/methods/prototypes/deep_prototypes.ipynb #ac7e1f4f
 class DeepPrototypes(KernelPrototypes):
@@ -45,18 +74,15 @@ class DeepPrototypes(KernelPrototypes):
     hidden: Count = 512
     epochs: Count = 8
 
+    def select(self, folds: Sequence[Fold], watch: Callback) -> list[FoldScores]:
+        linear = KernelPrototypes(folds=self.folds)
+        linear.settings_ = s = self.settings_
+        scores = linear.select([_fold_through_layer(fold, s, s.folds) for fold in first_folds(folds, s.folds)], watch)
+        self.trials_ = linear.trials_
+        return scores
+
     def learn(self, task: Task) -> None:
-        key = self.settings_.hidden, self.settings_.epochs, self.settings_.seed
-
-        def map_task() -> tuple[list[Tensor], Tensor, Task]:
-            layer = learn_hidden_layer(task, *key)
-            hidden = _activations(task.X, layer)
-            mean = hidden.mean(0)
-            mapped = replace(task, pool=hidden.sub_(mean), rows=None, memory={})
-            # Only the statistics are needed from here on, so let the samples go.
-            return layer, mean, replace(mapped, pool=hidden[:0].clone(), memory={"statistics": mapped.statistics})
-
-        self.layer_, self.hidden_mean_, mapped = task.remember(("hidden layer", key), map_task)
+        self.layer_, self.hidden_mean_, mapped = _through_layer(task, self.settings_)
         super().learn(mapped)
 
     def compatibility(self, X: Tensor, codes: Tensor) -> Tensor:
