@@ -62,11 +62,12 @@ def whitened_space(statistics: ClassStatistics, seen: Tensor, prototypes: Protot
     def leading_axes(covariance: Tensor, count: int) -> Tensor:
         return Spectrum(covariance).vectors[:, -count:]
 
+    width = max(192, min(512, len(seen) // 2, 2 * seen.shape[1]))
     total = statistics.within + statistics.cross(statistics.means, statistics.means)
-    prototypes = prototypes.times(leading_axes(prototypes.metric.T @ total @ prototypes.metric, 192))
-    prototypes = prototypes.times(leading_axes(prototypes.metric.T @ statistics.within @ prototypes.metric, 192))
+    prototypes = prototypes.times(leading_axes(prototypes.metric.T @ total @ prototypes.metric, width))
+    prototypes = prototypes.times(leading_axes(prototypes.metric.T @ statistics.within @ prototypes.metric, width))
     metric, inside = prototypes.metric, prototypes.metric.T @ total @ prototypes.metric
     back = Spectrum(inside).solve(metric.T @ total, 0) * inside.trace().sqrt() / RADIUS  # a least-squares fit
-    spectrum, count = spanned_spectrum(seen), min(128, len(seen) - 1)
+    spectrum, count = spanned_spectrum(seen), min(max(128, len(seen) // 2), 512, len(seen) - 1)
     embedding = Projection(seen.mean(0), spectrum.vectors[:, -count:] * spectrum.shifted(1e-3)[-count:] ** -0.125)
     return GeneratorSpace(metric, back, embedding, prototypes if anchor else None, spherical=True)

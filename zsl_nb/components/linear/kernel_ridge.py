@@ -72,7 +72,8 @@ def _landmark_basis(
     C = _kernel_factor(landmarks, width, ridge, share=0.01)
     features = solve_triangular(C, gaussian_kernel(known.double(), landmarks.double(), width).T, upper=False).float()
     moment = matmul(features, features.T).double()
-    moment.diagonal().mul_(1 + 1e-5)  # which outweighs float32's rounding
+    missed = (1 - moment.trace() / len(known)).relu()  # the variance that the landmarks cannot express
+    moment.diagonal().mul_(1 + 1e-5).add_(missed)  # the factor outweighs float32's rounding
     R = _factor(moment, width, ridge)
     basis = matmul(solve_triangular(R.float(), torch.eye(count, device=R.device), upper=False), features)
     return (

@@ -24,12 +24,13 @@ def train_epochs(
     epochs: int,
     batch_size: int,
     seed: int,
+    visits: int = EPOCH_SAMPLES,
 ) -> Iterator[tuple[int, float]]:
     "Minimise `loss(rows)` over batches of the task's rows. Yield each epoch's number and mean loss."
     random = Random(seed, task.y.device)
     for epoch in range(1, epochs + 1):
         losses: list[Tensor] = []
-        batches = list(random.batches(len(task.y), batch_size, max(EPOCH_SAMPLES, 10 * batch_size)))
+        batches = list(random.batches(len(task.y), batch_size, max(visits, 10 * batch_size)))
         while len(batches) < 10:
             batches += random.batches(len(task.y), batch_size)
         for rows in batches:

@@ -17,7 +17,7 @@ from ...components.adam import Adam
 from ...components.linear.softmax import Softmax, softmax_loss
 from ...components.linear.statistics import ClassStatistics
 from ...components.perceptron import perceptron
-from ...core.device import Random
+from ...core.device import EPOCH_SAMPLES, Random
 from ...core.tensors import map_rows
 from ...estimator.families.minibatch import train_epochs
 from ...estimator.progress import Callback
@@ -40,15 +40,10 @@ def learn_hidden_layer(task: Task, hidden: int, epochs: int, seed: int) -> list[
 
     def loss(rows: Tensor) -> Tensor:
         noisy = noise(len(rows)).add_(X.index_select(0, rows) * gain)
-        return softmax_loss(
-            Softmax(V.T, c),
-            _activations(noisy, [W.T, b]),
-            task.y[rows],
-            smoothing=0.1,
-            rivals=int(__import__("os").environ.get("RV", 1024)),
-        )
+        return softmax_loss(Softmax(V.T, c), _activations(noisy, [W.T, b]), task.y[rows], smoothing=0.1, rivals=256)
 
-    list(train_epochs(task, loss, Adam([W, b, V, c], 2e-3, decay=0.3, decoupled=True), epochs, 256, seed))
+    visits = min(EPOCH_SAMPLES, max(8192, 100 * len(task.seen)))  # in an epoch
+    list(train_epochs(task, loss, Adam([W, b, V, c], 2e-3, decay=0.3, decoupled=True), epochs, 256, seed, visits))
     return [W.detach().T * gain, b.detach()]
 
 # %% ../../../nbs/methods/prototypes/deep_prototypes.ipynb #8313e600
