@@ -14,7 +14,7 @@ from typing import Any
 import zsl_nb
 from .arguments import add_dataset_options, add_settings_option
 
-PARTS = ["loop", "methods", "interfaces", "explorers", "extraction", "rivals"]
+PARTS = ["loop", "methods", "learning", "interfaces", "explorers", "extraction", "rivals"]
 
 # %% ../../nbs/cli/speed_command.ipynb #e340b7e4
 def _source(args: argparse.Namespace) -> list[Any]:
@@ -47,9 +47,13 @@ def _speed(args: argparse.Namespace) -> int:
 def add_speed(commands: Any) -> None:
     parser = commands.add_parser("speed", help="time the training loop, every method and every interface")
     add_dataset_options(parser)
-    sizes, usual = ["small", "many-samples", "many-classes"], PARTS[:-1]
+    sizes, usual = ["small", "many-samples", "2100-classes", "many-classes", "21000-classes"], PARTS[:-1]
     parser.add_argument(
-        "--sizes", nargs="+", choices=sizes, default=[], help="time methods and explorers on made-up data instead"
+        "--sizes",
+        nargs="+",
+        choices=sizes,
+        default=[],
+        help="time methods, learning and explorers on made-up data instead",
     )
     parser.add_argument(
         "--parts", nargs="+", choices=PARTS, default=usual, help="default: all but rivals, which needs the dev extra"

@@ -98,7 +98,8 @@ def from_logits(model: "Estimator", X: Any, labels: Array, convert: Callable[[Te
         logits = method_logits(model, x := model.feature_map_(rows), columns)
         return convert(updater(logits, memory.classes.enter(x)) if memory and updater else logits)
 
-    return map_rows(results, checked_features(model, X), len(model.class_embeddings_)).numpy()
+    # Each chunk repeats the work on the classes, so its scores may be larger than other chunks.
+    return map_rows(results, checked_features(model, X), len(model.class_embeddings_) // 8).numpy()
 
 # %% ../../nbs/estimator/prediction.ipynb #09cc28b5
 def accuracy(model: "Estimator", X: Any, y: Any, among: Any) -> float:

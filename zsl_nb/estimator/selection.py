@@ -94,8 +94,7 @@ def _climb(model: "Estimator", folds: Sequence[Fold], watch: Callback, grid: Gri
         return trials(trial)
 
     hill_climb(score, grid)
-    if trials.failure and not trials.best_scores:
-        raise trials.failure
+    model.trials_ = trials.table()
     vars(model.settings_).update(trials.best_settings)
     return trials
 
@@ -111,11 +110,11 @@ def search_on_folds(model: "Estimator", folds: Sequence[Fold], watch: Callback) 
     walked = {name: values for name, values in searched.items() if name not in stops}
     stand_ins = first_folds(search_folds(folds), model.folds) if walked else folds
     trials = _climb(model, stand_ins, watch, walked)
-    model.trials_ = trials.table()
-    if stand_ins[0] is not folds[0]:
-        vars(model.settings_).update(stops)
-        trials = _climb(model, folds, watch, {})
-    return trials.best_scores
+    if stand_ins[0] is folds[0]:
+        return trials.best_scores
+    vars(model.settings_).update(stops)
+    scores, model.trials_ = _climb(model, folds, watch, {}).best_scores, trials.table()
+    return scores
 
 # %% ../../nbs/estimator/selection.ipynb #c53d599f
 def as_member(member: "Estimator", owner: "Estimator") -> "Estimator":

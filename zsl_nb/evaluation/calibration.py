@@ -46,10 +46,6 @@ class FoldScores:
             weights[group] = class_weights(self.outcomes.y[group]) / 2
         return torch.from_numpy(weights)
 
-    def thinned(self) -> slice:
-        "Every n-th sample, so that a fit of a few weights to thousands of classes stays small."
-        return slice(None, None, 1 + self.scores.numel() // 2**21)
-
     @property
     def hidden(self) -> int:
         "How many of the unseen classes have samples here."
@@ -121,9 +117,14 @@ def fit_logit_weights(
     return torch.from_numpy(found.x).float() / spread
 
 # %% ../../nbs/evaluation/calibration.ipynb #db436926
+def _thinned(fold: FoldScores) -> slice:
+    "Every n-th sample, so that a fit of a few weights to thousands of classes stays small."
+    return slice(None, None, 1 + fold.scores.numel() // 2**21)
+
+
 def fit_group_weights(members: Sequence[Sequence[FoldScores]]) -> Tensor:
     "(members, 2): a weight for each member's seen and unseen scores, fitted together with an offset."
-    terms, rows = [], [fold.thinned() for fold in members[0]]
+    terms, rows = [], [_thinned(fold) for fold in members[0]]
     for kept, folds in zip(rows, zip(*members, strict=True), strict=True):
         unseen = folds[0].order.unseen_columns(folds[0].scores).float()
         parts = [fold.scores[kept] * group for fold in folds for group in (1 - unseen, unseen)]

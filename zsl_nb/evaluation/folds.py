@@ -27,11 +27,11 @@ from ..data.splits import split_classes
 
 Value = TypeVar("Value")
 
-# %% ../../nbs/evaluation/folds.ipynb #d4731091
+# %% ../../nbs/evaluation/folds.ipynb #26386b46
 def _silent(step: int, total: int, losses: dict[str, float]) -> None:
     "The progress callback of a task that nobody watches."
 
-
+# %% ../../nbs/evaluation/folds.ipynb #d4731091
 @dataclass(eq=False)
 class Task:
     "Samples `X` with classes `y`, and the embeddings of the `seen` and `unseen` classes."

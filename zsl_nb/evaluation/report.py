@@ -136,7 +136,7 @@ def _answers(model: Any, data: Dataset, rows: Array) -> tuple[Outcomes, Array, A
     names = data.class_names
     y, unseen = positions(data.y[rows], names, "Unknown labels"), np.isin(names, data.unseen_classes)
     columns: list[Array] = []
-    for chunk in row_chunks(len(rows), max(len(names), data.X.shape[1])):
+    for chunk in row_chunks(len(rows), max(len(names) // 8, data.X.shape[1])):
         X = data.X[rows[chunk]]
         scores = np.asarray(model.decision_function(X, among=names))
         zsl_predicted = np.flatnonzero(unseen)[np.argmax(model.decision_function(X, among=names[unseen]), axis=1)]

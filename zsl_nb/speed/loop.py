@@ -17,8 +17,9 @@ from torch.utils.flop_counter import FlopCounterMode
 from ..components.gan.losses import critic_loss
 from ..components.gan.networks import SLOPE
 from ..components.gan.stepping import CudaGraph
-from ..components.gan.trainer import Trainer
+from ..components.gan.trainer import Trainer, TrainerSettings
 from ..components.linear.softmax import Softmax
+from ..core.tensors import matmul
 from ..data.dataset import Dataset
 from ..estimator.families.generative import enter_space, new_trainer
 from ..estimator.preparation import prepare
@@ -27,6 +28,27 @@ from ..methods.generative.tfgnscs import TFGNSCS
 from ..runs.recipes import published_schedule
 from .timing import Timing, take_turns
 
+# %% ../../nbs/speed/loop.ipynb #ab9cd685
+def _plain_network(inputs: int, hidden: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, hidden), nn.LeakyReLU(SLOPE), nn.Linear(hidden, outputs))
+
+
+def _plain_loss(
+    G: nn.Module, D: nn.Module, classifier: Softmax, batch: list[Tensor], s: TrainerSettings, of_G: bool
+) -> Tensor:
+    def critic(x: Tensor, c: Tensor) -> Any:
+        return D(torch.cat([x, c], 1))
+
+    real, c, labels = batch
+    D.requires_grad_(not of_G)
+    with torch.set_grad_enabled(of_G):
+        fake = G(torch.cat([torch.randn(len(c), s.noise, device=c.device), c], 1))
+    if of_G:
+        return torch.sub(
+            0.01 * cross_entropy(torch.addmm(classifier.bias, fake, classifier.weights), labels), critic(fake, c).mean()
+        )
+    return critic_loss(critic, real, fake, c, torch.rand(len(c), 1, device=c.device), s.penalty)
+
 # %% ../../nbs/speed/loop.ipynb #8d244dac
 def plain_update(trainer: Trainer) -> Callable[[], None]:
     "One f-CLSWGAN update, at the sizes of `trainer`."
@@ -34,34 +56,22 @@ def plain_update(trainer: Trainer) -> Callable[[], None]:
     (steps, batch, noise), hidden = trainer.batches.noise.shape, len(trainer.network.w_out)
     classifier = Softmax(trainer.X.new_zeros(X.shape[1], int(y.max()) + 1), trainer.X.new_zeros(int(y.max()) + 1))
 
-    def network(inputs: int, outputs: int) -> nn.Sequential:
-        layers = nn.Linear(inputs + embeddings.shape[1], hidden), nn.LeakyReLU(SLOPE), nn.Linear(hidden, outputs)
-        return nn.Sequential(*layers).to(device)
-
-    G, D = network(noise, X.shape[1]).append(nn.ReLU()), network(X.shape[1], 1)
+    G = _plain_network(noise + embeddings.shape[1], hidden, X.shape[1]).append(nn.ReLU()).to(device)
+    D = _plain_network(X.shape[1] + embeddings.shape[1], hidden, 1).to(device)
     optimisers = [torch.optim.Adam(side.parameters(), 1e-4, (0.5, 0.999)) for side in (D, G)]
-
-    def critic(x: Tensor, c: Tensor) -> Any:
-        return D(torch.cat([x, c], 1))
 
     def update() -> None:
         for step in range(steps):
             rows, generators_turn = torch.randint(len(X), (batch,)), step == steps - 1
-            real, c, labels = X[rows].to(device), embeddings[y[rows]].to(device), y[rows].to(device)
-            D.requires_grad_(not generators_turn)
-            with torch.set_grad_enabled(generators_turn):
-                fake = G(torch.cat([torch.randn(batch, noise, device=device), c], 1))
-            if generators_turn:
-                loss = 0.01 * cross_entropy(classifier(fake), labels) - critic(fake, c).mean()
-            else:
-                loss = critic_loss(critic, real, fake, c, torch.rand(batch, 1, device=device), trainer.settings.penalty)
+            tensors = [part.to(device) for part in (X[rows], embeddings[y[rows]], y[rows])]
+            loss = _plain_loss(G, D, classifier, tensors, trainer.settings, generators_turn)
             optimisers[generators_turn].zero_grad()
             loss.backward()
             optimisers[generators_turn].step()
 
     return update
 
-
+# %% ../../nbs/speed/loop.ipynb #fa99b7d3
 def tuned_update(trainer: Trainer) -> Callable[[], None]:
     "One update, as `train_generator` runs it."
     graphed = CudaGraph(trainer.update, trainer.X.device)
@@ -76,7 +86,10 @@ def tuned_update(trainer: Trainer) -> Callable[[], None]:
 def work(trainer: Trainer) -> tuple[int, int]:
     "The floating-point operations in one update's products, and the bytes that its optimiser moves."
     trainer.batches.refresh()
-    with FlopCounterMode(display=False) as counter:
+    with (
+        torch.backends.mkldnn.flags(allow_tf32=None, fp32_precision=None),
+        FlopCounterMode(display=False) as counter,
+    ):  # which sees only torch.mm
         trainer.update()
     critic, generator = (sum(map(Tensor.numel, side.weights)) for side in (trainer.critic, trainer.generator))
     per_weight = (
@@ -89,10 +102,10 @@ def floor(trainer: Trainer) -> dict[str, float]:
     "The seconds that arithmetic and memory traffic alone take in one update."
     (operations, moved), device, side = work(trainer), trainer.X.device, len(trainer.network.w_out)
     square, (source, target) = (
-        torch.ones(side, side, dtype=trainer.settings.dtype, device=device),
+        torch.rand(side, side, dtype=trainer.settings.dtype, device=device),
         torch.ones(2, 4 * side**2, device=device),
     )
-    best = take_turns({"product": lambda: square @ square, "copy": lambda: target.copy_(source)}, 3, 1, device)
+    best = take_turns({"product": lambda: matmul(square, square.T), "copy": lambda: target.copy_(source)}, 3, 1, device)
     return {
         f"floor: {operations / 1e9:.0f} GFLOP of products": best["product"] * operations / (2 * side**3),
         f"floor: {moved / 1e9:.1f} GB of optimiser traffic": best["copy"] * moved / (2 * source.nbytes),

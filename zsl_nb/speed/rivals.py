@@ -37,11 +37,20 @@ def linear_fits(task: Task, dimension: int) -> dict[str, Callable[[], object]]:
         "linear CCA, zsl_nb": lambda: LinearCCA(ClassStatistics(task.X, task.y), task.seen).solve(dimension, 0.1, 0.1),
     }
 
+# %% ../../nbs/speed/rivals.ipynb #b08a85a9
+def _lightning_epoch(model: Any, loader: Any) -> None:
+    from lightning import Trainer
+
+    quiet: dict[str, Any] = dict.fromkeys(
+        ["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False
+    )
+    logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
+    Trainer(max_epochs=1, accelerator="cpu", **quiet).fit(model, loader)
+
 # %% ../../nbs/speed/rivals.ipynb #405ae4c6
 def zoo_epochs(task: Task, s: Any) -> dict[str, Callable[[], object]]:
     from cca_zoo.deep import DCCA as ZooDCCA
     from cca_zoo.deep import MultiviewDataset
-    from lightning import Trainer
 
     views = [task.X, task.seen[task.y]]
     encoders: list[nn.Module] = [
@@ -52,10 +61,6 @@ def zoo_epochs(task: Task, s: Any) -> dict[str, Callable[[], object]]:
     loader = torch.utils.data.DataLoader(
         MultiviewDataset([view.numpy() for view in views]), s.batch_size, shuffle=True, drop_last=True
     )
-    quiet: dict[str, Any] = dict.fromkeys(
-        ["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False
-    )
-    logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     optimiser = model.configure_optimizers()
 
     def bare() -> None:
@@ -65,7 +70,7 @@ def zoo_epochs(task: Task, s: Any) -> dict[str, Callable[[], object]]:
             optimiser.step()
 
     return {
-        "cca-zoo": lambda: Trainer(max_epochs=1, accelerator="cpu", **quiet).fit(model, loader),
+        "cca-zoo": lambda: _lightning_epoch(model, loader),
         "cca-zoo's bare loss": bare,
     }
 

@@ -27,11 +27,12 @@ class Timing(NamedTuple):
     seconds: float
     peak_gb: float | None = None
     speed: float | None = None
+    note: str = ""
 
     def __str__(self) -> str:
         memory = "" if self.peak_gb is None else f"{self.peak_gb:.2f} GB"
         speed = "" if self.speed is None else f"{self.speed:.3g}x"
-        return f"{self.job:<48}{self.seconds:>11.4g} s{memory:>10}{speed:>10}".rstrip()
+        return f"{self.job:<48}{self.seconds:>11.4g} s{memory:>10}{speed:>10}  {self.note}".rstrip()
 
 # %% ../../nbs/speed/timing.ipynb #d46a91e1
 def take_turns(

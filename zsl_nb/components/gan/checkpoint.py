@@ -18,6 +18,13 @@ from torch import Tensor
 
 from ...core.writing import atomic_write
 
+# %% ../../../nbs/components/gan/checkpoint.ipynb #1a63a364
+def _file_name(description: str, data: Sequence[Tensor]) -> str:
+    digest = hashlib.sha256(description.encode())
+    for tensor in data:
+        digest.update(tensor.cpu().contiguous().numpy().data)
+    return f"{digest.hexdigest()[:24]}.safetensors"
+
 # %% ../../../nbs/components/gan/checkpoint.ipynb #4cfd4a65
 class Checkpoint:
     "The saved state, in `folder`, of the run that `description` and `data` identify."
@@ -25,14 +32,11 @@ class Checkpoint:
     interval: ClassVar[float] = 60.0  # seconds between saves
 
     def __init__(self, folder: Path, description: str, data: Sequence[Tensor]) -> None:
-        digest = hashlib.sha256(description.encode())
-        for tensor in data:
-            digest.update(tensor.cpu().contiguous().numpy().data)
-        self.path, self.saved_at = folder / f"{digest.hexdigest()[:24]}.safetensors", time.monotonic()
+        self.path, self.saved_at = folder / _file_name(description, data), time.monotonic()
 
     def save_if_due(self, step: int, state: Sequence[Tensor], source: torch.Generator) -> None:
         if time.monotonic() - self.saved_at >= self.interval:
-            tensors = {str(index): tensor.detach().cpu() for index, tensor in enumerate(state)}
+            tensors = {str(index): tensor.detach().cpu().contiguous() for index, tensor in enumerate(state)}
             with atomic_write(self.path) as partial:
                 partial.write_bytes(save(tensors | {"step": torch.tensor(step), "random": source.get_state()}))
             self.saved_at = time.monotonic()

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from .networks import SLOPE, Critic
+from ...core.tensors import matmul
 
 # %% ../../../nbs/components/gan/critic_gradient.ipynb #a7534301
 def _masked(values: Tensor, activations: Tensor) -> Tensor:
@@ -28,20 +29,20 @@ def critic_gradient(
     d_input, d_class, d_hidden, d_out, _ = out
     batch, w = len(real), critic.w_out.T  # (1, hidden)
     inputs = torch.cat([real, fake])
-    a = (inputs @ critic.w_input).view(2, batch, -1).add_(critic.condition(embeddings))
+    a = matmul(inputs, critic.w_input).view(2, batch, -1).add_(critic.condition(embeddings))
     a_between = torch.lerp(a[1], a[0], alpha)
     sw_between = _masked(w, a_between)
-    g = sw_between @ critic.w_input.T  # (batch, features)
+    g = matmul(sw_between, critic.w_input.T)  # (batch, features)
     exact = torch.promote_types(g.dtype, torch.float32)  # for sums and differences, which bfloat16 would blur
     length = g.to(exact).norm(dim=1, keepdim=True).clamp_min(1e-12)
     p = g * (2 * penalty / batch * (1 - 1 / length)).to(g.dtype)
 
     d_real, d_fake = _masked(-w / batch, a[0]), _masked(w / batch, a[1])
-    torch.mm(torch.cat([inputs, p]).T, torch.cat([d_real, d_fake, sw_between]), out=d_input)
+    matmul(torch.cat([d_real, d_fake, sw_between]).T, torch.cat([inputs, p]), out=d_input.T)
     d_condition = d_real + d_fake
-    torch.mm(embeddings.T, d_condition, out=d_class)
+    matmul(d_condition.T, embeddings, out=d_class.T)
     torch.sum(d_condition, 0, out=d_hidden)
     hidden = _masked(a, a).mean(1, dtype=exact)
     gap = hidden[1] - hidden[0]
-    d_out.copy_((gap + _masked(p @ critic.w_input, a_between).sum(0, dtype=exact))[:, None])
+    d_out.copy_((gap + _masked(matmul(p, critic.w_input), a_between).sum(0, dtype=exact))[:, None])
     return torch.stack([-(gap * w).sum(), penalty * (length - 1).square().mean()])

@@ -11,9 +11,12 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from ...core.arrays import row_chunks
 from ...core.device import Random
 from ...core.tensors import add_rows
+
+# %% ../../../nbs/components/gan/generated.ipynb #97491528
+def _chunks(y: Tensor) -> tuple[Tensor, ...]:
+    return torch.arange(len(y), device=y.device).split(512)
 
 # %% ../../../nbs/components/gan/generated.ipynb #a0428fc1
 class GeneratedSet:
@@ -27,11 +30,7 @@ class GeneratedSet:
         self.kept: Tensor | None = None
         self.width = self[classes[:1] * 0].shape[1]
         if len(self.y) * self.width <= 2**26:
-            self.kept = torch.cat([self[rows] for rows in self._chunks()])
-
-    def _chunks(self) -> list[Tensor]:
-        rows = torch.arange(len(self.y), device=self.y.device)
-        return [rows[chunk] for chunk in row_chunks(len(rows), 4096)]
+            self.kept = torch.cat([self[rows] for rows in _chunks(self.y)])
 
     def __getitem__(self, rows: Tensor) -> Tensor:
         if self.kept is not None:
@@ -42,6 +41,6 @@ class GeneratedSet:
     def means(self) -> Tensor:
         "The mean of each class's samples."
         sums = self.bank.new_zeros(len(self.y) // self.per_class, self.width)
-        for rows in self._chunks():
+        for rows in _chunks(self.y):
             add_rows(sums, rows // self.per_class, self[rows])
         return sums / self.per_class

@@ -13,29 +13,34 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu, normalize
 
 from ...core.device import Random
+from ...core.tensors import add_matmul
 
 SLOPE = 0.2
 
 # %% ../../../nbs/components/gan/networks.ipynb #19b52f63
+def _weights(inputs: int, outputs: int, random: Random) -> nn.Parameter:
+    return nn.Parameter(0.02 * random.normal(inputs, outputs).T.contiguous().T)
+
+
 class Conditional(nn.Module):
     "One hidden layer, fed by an input and a class embedding."
 
     def __init__(self, inputs: int, attributes: int, hidden: int, outputs: int, random: Random) -> None:
         super().__init__()
-        self.w_input = nn.Parameter(0.02 * random.normal(inputs, hidden))  # W
-        self.w_class = nn.Parameter(0.02 * random.normal(attributes, hidden))  # V
+        self.w_input = _weights(inputs, hidden, random)  # W
+        self.w_class = _weights(attributes, hidden, random)  # V
         self.b_hidden = nn.Parameter(self.w_input.new_zeros(hidden))  # b
-        self.w_out = nn.Parameter(0.02 * random.normal(hidden, outputs))  # U
+        self.w_out = _weights(hidden, outputs, random)  # U
         self.b_out = nn.Parameter(self.w_input.new_zeros(outputs))  # u
 
     def condition(self, embeddings: Tensor) -> Tensor:
-        return torch.addmm(self.b_hidden, embeddings, self.w_class)
+        return add_matmul(self.b_hidden, embeddings, self.w_class)
 
     def hidden(self, inputs: Tensor, condition: Tensor) -> Tensor:
-        return leaky_relu(torch.addmm(condition, inputs[:, : len(self.w_input)], self.w_input), SLOPE)
+        return leaky_relu(add_matmul(condition, inputs[:, : len(self.w_input)], self.w_input), SLOPE)
 
     def output(self, hidden: Tensor, inputs: Tensor) -> Tensor:
-        return torch.addmm(self.b_out, hidden, self.w_out)
+        return add_matmul(self.b_out, hidden, self.w_out)
 
     def forward(self, inputs: Tensor, embeddings: Tensor) -> Tensor:
         return self.output(self.hidden(inputs, self.condition(embeddings)), inputs)

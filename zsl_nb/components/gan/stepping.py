@@ -29,6 +29,12 @@ def _move_in_blocks(adam: Adam, rows: Sequence[Sequence[Tensor]], block: int = 2
             _move(adam, [(*part[:3], step.clone(), *part[3:])])
         step += 1
 
+# %% ../../../nbs/components/gan/stepping.ipynb #39babe4f
+def _as_stored(*row: Tensor) -> list[Tensor]:
+    by_columns = row[1].ndim == 2 and not row[1].is_contiguous()
+    working, weights, gradient, *state = (tensor.t() if by_columns else tensor for tensor in row)
+    return [working, weights, gradient.contiguous(), *state]
+
 # %% ../../../nbs/components/gan/stepping.ipynb #b837ad6a
 class MixedPrecision:
     "A module being trained: its float32 weights, their working copy, and Adam's state."
@@ -49,7 +55,7 @@ class MixedPrecision:
         rows = zip(self.copies, self.weights, gradients, self.adam.state, strict=True)
         large = self.rounded and self.weights[0].is_cpu and max(map(Tensor.numel, self.weights)) > 2**19
         move = _move_in_blocks if large else _move
-        move(self.adam, [(working, weights, grad.contiguous(), *state) for working, weights, grad, state in rows])
+        move(self.adam, [_as_stored(working, weights, grad, *state) for working, weights, grad, state in rows])
 
     def gradients(self, loss: Tensor) -> Sequence[Tensor]:
         return torch.autograd.grad(loss, self.copies, materialize_grads=True)

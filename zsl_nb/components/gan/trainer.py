@@ -8,7 +8,7 @@ __all__ = ['TrainerSettings', 'Batches', 'GeneratorSide', 'Players', 'critic_ste
 # %% ../../../nbs/components/gan/trainer.ipynb #5e0060a7
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 import torch
@@ -75,6 +75,12 @@ class GeneratorSide(nn.Module):
         total = torch.stack([weight * loss.float() for weight, loss in zip(self.weights.values(), losses, strict=True)])
         return total.sum(), torch.stack(losses).detach()
 
+# %% ../../../nbs/components/gan/trainer.ipynb #fbf1ad15
+def _generate(network: Any, noise: Tensor, conditions: Tensor, y: Tensor) -> Tensor:
+    if type(network) is Generator and len(conditions) < len(y):
+        return network.output(network.hidden(noise, network.condition(conditions).index_select(0, y)), noise)
+    return cast(Tensor, network(noise, conditions[y]))
+
 # %% ../../../nbs/components/gan/trainer.ipynb #46d8da73
 class Players:
     "The two networks and their data. `conditions` has a row per class, the seen ones first."
@@ -92,11 +98,7 @@ class Players:
         self.names, self.losses = ["wasserstein", "penalty", *objective], X.new_zeros(2 + len(objective))
 
     def generate(self, noise: Tensor, y: Tensor) -> Tensor:
-        network, noise = self.network, noise.to(self.settings.dtype)
-        if type(network) is Generator and len(self.conditions) < len(y):  # condition on each class once
-            x = network.output(network.hidden(noise, network.condition(self.conditions).index_select(0, y)), noise)
-        else:
-            x = network(noise, self.conditions[y])
+        x = _generate(self.network, noise.to(self.settings.dtype), self.conditions, y)
         if x.shape != (len(y), self.X.shape[1]):
             raise ValueError(f"The generator must give {self.X.shape[1]} features a row, not {tuple(x.shape[1:])}.")
         return self.settings.project(x.float())
@@ -164,6 +166,12 @@ class MovingAverage:
         if self.decay:
             torch._foreach_copy_(self.current, self.average)
 
+# %% ../../../nbs/components/gan/trainer.ipynb #5acb65d6
+def _frozen(generator: Any) -> Any:
+    for weights in generator.parameters():
+        weights.data = weights.data.contiguous()
+    return generator.requires_grad_(False).eval()
+
 # %% ../../../nbs/components/gan/trainer.ipynb #a0f80938
 def train_generator(
     trainer: Trainer, steps: int, averaging: float = 0.0, report: Callable[[int, dict[str, float]], None] | None = None,
@@ -188,6 +196,5 @@ def train_generator(
             if report:
                 report(step, losses)
     average.replace_weights()
-    generator: Any = trainer.generator.module.generator
-    table = pd.DataFrame(history.cpu().numpy(), pd.RangeIndex(1, steps + 1, name="update"), trainer.names)
-    return generator.requires_grad_(False).eval(), table
+    updates = pd.RangeIndex(1, steps + 1, name="update")
+    return _frozen(trainer.generator.module.generator), pd.DataFrame(history.cpu().numpy(), updates, trainer.names)

@@ -31,9 +31,8 @@ class LinearCCA:
 
     def __init__(self, statistics: ClassStatistics, classes: Tensor, scatter: Tensor | None = None) -> None:
         self.features = statistics.total_spectrum
-        self.classes = (
-            spanned_spectrum(classes) if scatter is None else Spectrum(statistics.cross(classes, classes) + scatter)
-        )
+        spread = None if scatter is None else statistics.cross(classes, classes) + scatter
+        self.classes = spanned_spectrum(classes) if spread is None else Spectrum(spread)
         self.means, self.most = (statistics.mean, statistics.shares @ classes), max(1, len(classes) - 1)
         rank = max(1, int((self.classes.values > 1e-6 * self.classes.values[-1]).sum()))
         self.axes = self.classes.vectors[:, -(min(rank, self.most) if scatter is None else rank) :]

@@ -25,6 +25,11 @@ def _shape_rows(x: Tensor, scaling: str) -> Tensor:
         x = x * x.abs().clamp_min_(1e-37).rsqrt_()  # sqrt is several times slower on zeros
     return unit_rows(x) if scaling in ("root", "unit") else x
 
+
+def _unshape_rows(x: Tensor, scaling: str, length: float) -> Tensor:
+    "The inverse, for samples of this `length`."
+    return unit_rows(x * x.abs() if scaling == "root" else x) * length if scaling in ("root", "unit") else x
+
 # %% ../../../nbs/components/linear/preprocessing.ipynb #c695fcd0
 def principal_axes(covariance: Tensor, count: int) -> Tensor:
     "The `count` directions of largest variance, as orthonormal columns."
@@ -91,10 +96,7 @@ class FeatureMap:
     def inverse(self, mapped: Tensor) -> Tensor:
         "Back to the space of the user's features, less what the map dropped."
         x = (mapped if self.axes is None else mapped @ self.axes.T) * self.scale + self.shift
-        x = x if self.signed else x.relu()
-        if self.scaling == "root":
-            x = x * x.abs()
-        return unit_rows(x) * self.length if self.scaling in ("root", "unit") else x
+        return _unshape_rows(x if self.signed else x.relu(), self.scaling, self.length)
 
 # %% ../../../nbs/components/linear/preprocessing.ipynb #5aa234ef
 def fit_feature_map(X: Array, scaling: str, components: int, device: torch.device | str = "cpu") -> FeatureMap:

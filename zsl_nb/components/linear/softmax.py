@@ -16,7 +16,7 @@ from torch.nn.functional import cross_entropy
 
 from ..adam import Adam
 from ...core.device import Random
-from ...core.tensors import matmul
+from ...core.tensors import add_matmul
 
 # %% ../../../nbs/components/linear/softmax.ipynb #05039781
 @dataclass
@@ -27,7 +27,7 @@ class Softmax:
     bias: Tensor
 
     def __call__(self, X: Tensor) -> Tensor:
-        return matmul(X, self.weights).add_(self.bias)
+        return add_matmul(self.bias, X, self.weights)
 
 # %% ../../../nbs/components/linear/softmax.ipynb #543d1506
 def softmax_loss(classifier: Softmax, X: Tensor, y: Tensor, smoothing: float = 0.0, rivals: int = 1024) -> Tensor:

@@ -42,7 +42,7 @@ class ClassModel:
             return (0.85 * self.radius * unit_rows(sums.sum(0))).expand_as(sums), counts
         return torch.cat([self.seen_means, self.regression(unseen)]), counts
 
-
+# %% ../../../nbs/components/updating/class_model.ipynb #27c9d577
 def blank_class_model(width: int) -> ClassModel:
     "For a model with no training samples: a quarter of a unit vector's variance lies within its class."
     whitening, nothing = Projection(torch.zeros(width), torch.ones(())), torch.zeros(0, width)

@@ -17,10 +17,10 @@ from .class_model import ClassModel, log_density
 from ...core.device import Random
 from ...core.tensors import add_rows, map_rows, unit_rows
 
-# %% ../../../nbs/components/updating/evidence.ipynb #5881dd38
+# %% ../../../nbs/components/updating/evidence.ipynb #7e6dacd4
 STRENGTHS = [(0.1, 0.5), (0.2, 0.3), (0.05, 0.8), (0.02, 1.0)]
 
-
+# %% ../../../nbs/components/updating/evidence.ipynb #5881dd38
 @dataclass
 class Updater:
     "The Gaussian model of some candidate classes, with the evidence that they already have."
@@ -48,9 +48,8 @@ class Updater:
         before = self.before(z) if before is None else before
         (tau, kept), rho, chances = self.strength, 4 / (4 + self.counts), logits.softmax(1)
         level, base = ((chances * values).sum(1, keepdim=True) for values in (logits, before))
-        return (
-            level + (kept + (1 - kept) * rho) * (logits - level) + tau * (self.after(z) - base - rho * (before - base))
-        )
+        evidence = self.after(z) - base - rho * (before - base)
+        return level + (kept + (1 - kept) * rho) * (logits - level) + tau * evidence
 
 # %% ../../../nbs/components/updating/evidence.ipynb #109bd067
 @dataclass

@@ -16,6 +16,13 @@ from ...core.device import EPOCH_SAMPLES, Random
 from ...core.errors import Diverged
 from ...evaluation.folds import Task
 
+# %% ../../../nbs/estimator/families/minibatch.ipynb #69f9e8fd
+def _epoch_batches(samples: int, size: int, visits: int, random: Random) -> list[Tensor]:
+    batches = list(random.batches(samples, size, max(visits, 10 * size)))
+    while len(batches) < 10:
+        batches += random.batches(samples, size)
+    return batches
+
 # %% ../../../nbs/estimator/families/minibatch.ipynb #7f90ca03
 def train_epochs(
     task: Task,
@@ -30,10 +37,7 @@ def train_epochs(
     random = Random(seed, task.y.device)
     for epoch in range(1, epochs + 1):
         losses: list[Tensor] = []
-        batches = list(random.batches(len(task.y), batch_size, max(visits, 10 * batch_size)))
-        while len(batches) < 10:
-            batches += random.batches(len(task.y), batch_size)
-        for rows in batches:
+        for rows in _epoch_batches(len(task.y), batch_size, visits, random):
             optimiser.zero_grad()
             losses.append(loss(rows))
             losses[-1].backward()
