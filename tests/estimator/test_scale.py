@@ -3,14 +3,18 @@
 import tracemalloc
 
 import numpy as np
+import pytest
 import torch
 
 import zsl_nb as zsl
 from zsl_nb.components.gan.generated import GeneratedSet
+from zsl_nb.components.linear.kernel_ridge import LANDMARKS
 from zsl_nb.core.device import EPOCH_SAMPLES, Random
 from zsl_nb.data.synthetic import synthetic
 from zsl_nb.estimator.families.minibatch import train_epochs
 from zsl_nb.evaluation.folds import Task, class_folds
+from zsl_nb.figures.edges import model_weights
+from zsl_nb.methods.generative import tfgnscs
 
 
 def test_mapped_features_are_never_loaded_whole_and_give_the_same_result(tmp_path):
@@ -46,7 +50,7 @@ def test_many_classes_need_fewer_folds():
         y = torch.arange(classes).repeat(2)
         return len(class_folds(Task(y[:, None].float(), y, torch.ones(classes, 1), torch.ones(0, 1)), seed=0))
 
-    assert [folds(classes) for classes in (645, 2500, 5600)] == [5, 2, 1]
+    assert [folds(classes) for classes in (300, 645, 1500, 5600)] == [5, 4, 2, 1]
 
 
 def test_an_epoch_of_a_very_large_set_is_a_fresh_sample_of_it():
@@ -59,3 +63,37 @@ def test_an_epoch_of_a_very_large_set_is_a_fresh_sample_of_it():
     task = Task(y[:, None].float(), y, torch.ones(1, 1), torch.ones(0, 1))
     list(train_epochs(task, loss, torch.optim.SGD([weight], 0.1), epochs=2, batch_size=1024, seed=0))
     assert len(visited) == 2 * EPOCH_SAMPLES and len(set(visited)) > 1.5 * EPOCH_SAMPLES
+
+
+def test_a_search_sees_a_thousand_classes_and_the_calibration_sees_all():
+    sizes = []
+
+    class Watched(zsl.ESZSL):
+        def learn(self, task):
+            sizes.append(len(task.seen))
+            super().learn(task)
+
+    report = zsl.evaluate(Watched(), synthetic(classes=2500, samples=10_000, attributes=32, noise=0.2))
+    assert set(sizes[:-2]) == {800} and sizes[-2:] == [1600, 2000]
+    assert len(report.model.trials_) > 2 and report.zsl > 90
+
+
+@pytest.fixture(scope="module")
+def thousands():
+    return synthetic(classes=5500, samples=16_500, features=48, attributes=32, noise=0.5)
+
+
+def test_landmarks_stand_for_thousands_of_classes_and_are_stored(thousands, tmp_path):
+    report = zsl.evaluate(zsl.KernelPrototypes(width=16, ridge=0.1, shrinkage=1, blend=0.8, calibrate=False), thousands)
+    assert len(report.model.prototypes_.regression.known) == LANDMARKS and report.zsl > 95
+    report.model.save(tmp_path / "model.zsl")
+    loaded, X = zsl.load_model(tmp_path / "model.zsl"), thousands.X[:50]
+    np.testing.assert_array_equal(loaded.predict_proba(X), report.model.predict_proba(X))
+    assert model_weights(loaded)["prototypes"].matrix.shape == (4400, 1100)
+
+
+def test_the_generator_learns_thousands_of_classes_without_their_graph(thousands, quick, monkeypatch):
+    monkeypatch.setattr(tfgnscs, "semantic_graph", None)
+    model = quick("TFGNSCS", steps=150, hidden=128, similarity="auto", neighbours="auto", calibrate=False)
+    report = zsl.evaluate(model.set_params(generated=10, generated_zsl=10, softmax_epochs=1), thousands)
+    assert report.zsl > 80 and "L_TRA1" in report.model.history_

@@ -8,7 +8,7 @@ __all__ = ['Weights', 'model_weights']
 # %% ../../nbs/figures/edges.ipynb #54058f83
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any
 
 import pandas as pd
@@ -17,6 +17,7 @@ from torch import Tensor
 from ..components.linear.kernel_ridge import KernelRidge, kernel_weights
 from ..estimator.preparation import embed
 from .classes import BLOCKS, edge_table, strongest
+from ..methods.generative.tfgnscs import TFGNSCS
 
 # %% ../../nbs/figures/edges.ipynb #e7a2e67a
 @dataclass
@@ -37,18 +38,27 @@ class Weights:
         weights = strongest(self.matrix, count)
         return edge_table(weights, unseen if self.block == "W_uu" else seen, seen if self.block == "W_ss" else unseen)
 
-# %% ../../nbs/figures/edges.ipynb #58a81462
+# %% ../../nbs/figures/edges.ipynb #75aeceec
 def _prototype_weights(model: Any, regression: KernelRidge, ridge: float) -> Tensor:
-    return kernel_weights(regression.known, model.order.unseen(embed(model)), regression.width, ridge)
+    embeddings = embed(model)
+    return kernel_weights(model.order.seen(embeddings), model.order.unseen(embeddings), regression.width, ridge)
 
 
+def _transfer_weights(model: Any) -> dict[str, Weights]:
+    if not (isinstance(model, TFGNSCS) and model.settings_.gamma and model.settings_.similarity):
+        return {}
+    built = cache(partial(getattr, model))
+
+    def weights(owner: str, part: str, block: str = "") -> Weights:
+        return Weights(model, lambda: getattr(built(owner), part), block)
+
+    blocks = {f"graph, {ends}": weights("graph_", block, block) for block, ends in BLOCKS.items()}
+    return {f"transfer ({model.settings_.transfer})": weights("transfer_", "operator")} | blocks
+
+# %% ../../nbs/figures/edges.ipynb #58a81462
 def model_weights(model: Any) -> dict[str, Weights]:
     "The weights between classes that `model` uses, by name, with the one that matters most first."
-    found, owners = {}, {"prototypes": model}
-    if (transfer := getattr(model, "transfer_", None)) is not None:
-        found[f"transfer ({transfer.form})"] = Weights(model, lambda: transfer.operator)
-    if (graph := getattr(model, "graph_", None)) is not None:
-        found |= {f"graph, {ends}": Weights(model, partial(getattr, graph, b), b) for b, ends in BLOCKS.items()}
+    found, owners = _transfer_weights(model), {"prototypes": model}
     if hasattr(model, "members_"):
         say = pd.Series(model.weights_[:, 1:].sum(1).numpy(), list(model.members_)).sort_values(ascending=False)
         owners = {str(name): model.members_[name] for name in say.index[say > 0]}

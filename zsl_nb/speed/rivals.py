@@ -9,6 +9,7 @@ __all__ = ['linear_fits', 'zoo_epochs', 'time_rivals']
 import logging
 import warnings
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -16,8 +17,7 @@ from torch import nn
 
 from ..components.linear.cca import LinearCCA
 from ..components.linear.statistics import ClassStatistics
-from ..components.perceptron import perceptron
-from ..core.device import Random
+from ..components.perceptron import stack
 from ..core.extras import require
 from ..data.dataset import Dataset
 from ..estimator.preparation import prepare
@@ -54,7 +54,10 @@ def zoo_epochs(task: Task, s: Any) -> dict[str, Callable[[], object]]:
 
     views = [task.X, task.seen[task.y]]
     encoders: list[nn.Module] = [
-        perceptron([view.shape[1], *[s.width] * (layers - 1), s.dimension], Random(s.seed), s.activation)
+        stack(
+            [nn.Linear(*pair) for pair in pairwise([view.shape[1], *[s.width] * (layers - 1), s.dimension])],
+            s.activation,
+        )
         for view, layers in zip(views, (s.feature_layers, s.class_layers), strict=True)
     ]
     model = ZooDCCA(s.dimension, encoders, 1e-4, reg_covar=s.r1)

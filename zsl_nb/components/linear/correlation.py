@@ -8,21 +8,36 @@ __all__ = ['total_correlation']
 # %% ../../../nbs/components/linear/correlation.ipynb #1dce3d62
 import torch
 from torch import Tensor
+from torch.linalg import solve_triangular
 
-# %% ../../../nbs/components/linear/correlation.ipynb #81a40df9
-def _cholesky(centred: Tensor, ridge: float) -> Tensor:
-    covariance = centred.T @ centred
-    floor = 1e-12 * covariance.detach().trace() + 1e-60
-    identity = torch.eye(len(covariance), dtype=covariance.dtype, device=covariance.device)
-    factor: Tensor = torch.linalg.cholesky_ex(covariance + (ridge + floor) * identity).L
+from ...core.tensors import matmul
+
+# %% ../../../nbs/components/linear/correlation.ipynb #598947e6
+def _cholesky(covariance: Tensor, ridge: float) -> Tensor:
+    covariance.diagonal().add_(ridge + 1e-12 * covariance.trace() + 1e-60)
+    factor: Tensor = torch.linalg.cholesky_ex(covariance).L
     return factor
 
 
+@torch.no_grad()
+def _canonical(h1: Tensor, h2: Tensor, r1: float, r2: float, top: int | None) -> tuple[Tensor, Tensor, Tensor]:
+    "P, Q and the correlations ρ, of views that are centred and divided by √(n - 1)."
+    h1, h2 = h1.double(), h2.double()
+    L1, L2 = _cholesky(h1.T @ h1, r1), _cholesky(h2.T @ h2, r2)
+    T = solve_triangular(L2.T, solve_triangular(L1, h1.T @ h2, upper=False), upper=True, left=False)
+    squares, U = torch.linalg.eigh(T @ T.T)
+    count = min(top or len(T), *T.shape)
+    rho, U = squares[-count:].relu().sqrt(), U[:, -count:] * (squares[-count:] > 1e-14)
+    V = T.T @ U / rho.clamp_min(1e-7)
+    return solve_triangular(L1.T, U, upper=True), solve_triangular(L2.T, V, upper=True), rho
+
+# %% ../../../nbs/components/linear/correlation.ipynb #81a40df9
 def total_correlation(h1: Tensor, h2: Tensor, r1: float, r2: float, top: int | None = None) -> Tensor:
     "The sum of the `top` canonical correlations between two (samples, dimensions) views; all of them by default."
-    h1, h2 = ((h - h.mean(0)) / max(len(h) - 1, 1) ** 0.5 for h in (h1.double(), h2.double()))
-    half = torch.linalg.solve_triangular(_cholesky(h1, r1), h1.T @ h2, upper=False)
-    T = torch.linalg.solve_triangular(_cholesky(h2, r2), half.T, upper=False)
-    # With few classes most singular values are 0, and LAPACK's SVD may then fail to converge.
-    squares: Tensor = torch.linalg.eigvalsh(T @ T.T if len(T) < T.shape[1] else T.T @ T)
-    return squares.flip(0)[:top].clamp_min(1e-18).sqrt().sum()
+    h1, h2 = ((h - h.mean(0)) / max(len(h) - 1, 1) ** 0.5 for h in (h1, h2))
+    P, Q, rho = (part.to(h1.dtype) for part in _canonical(h1, h2, r1, r2, top))
+    with torch.no_grad():
+        z1, z2 = matmul(h1, P), matmul(h2, Q)
+        slopes = matmul(z2 - z1 * rho, P.T), matmul(z1 - z2 * rho, Q.T)
+    term = (h1 * slopes[0]).sum() + (h2 * slopes[1]).sum()
+    return rho.sum() + (term - term.detach())

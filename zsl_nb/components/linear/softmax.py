@@ -44,7 +44,7 @@ def softmax_loss(classifier: Softmax, X: Tensor, y: Tensor, smoothing: float = 0
 # %% ../../../nbs/components/linear/softmax.ipynb #56ae5712
 def nearest_mean_softmax(means: Tensor) -> Softmax:
     "The Bayes classifier for equally likely unit Gaussians around `means`."
-    return Softmax(means.T.contiguous(), -means.square().sum(1) / 2)
+    return Softmax(means.T, -means.square().sum(1) / 2)
 
 # %% ../../../nbs/components/linear/softmax.ipynb #5704a3fe
 def train_softmax(
@@ -59,12 +59,14 @@ def train_softmax(
     epoch_samples: int | None = None,
 ) -> Softmax:
     "Train a copy of `start` with Adam. `features(rows)` gives the samples whose labels are `y[rows]`."
-    model = Softmax(start.weights.clone().requires_grad_(), start.bias.clone().requires_grad_())
-    optimiser = Adam([model.weights, model.bias], rate, beta1=0.5)
-    log_prior = torch.bincount(y, minlength=len(model.bias)).log() if balanced else 0.0
+    by_class, bias = (
+        part.clone(memory_format=torch.contiguous_format).requires_grad_() for part in (start.weights.T, start.bias)
+    )
+    optimiser = Adam([by_class, bias], rate, beta1=0.5)
+    log_prior = torch.bincount(y, minlength=len(bias)).log() if balanced else 0.0
     for _ in range(epochs):
         for rows in random.batches(len(y), batch_size, epoch_samples):
             optimiser.zero_grad()
-            softmax_loss(Softmax(model.weights, model.bias + log_prior), features(rows), y[rows]).backward()
+            softmax_loss(Softmax(by_class.T, bias + log_prior), features(rows), y[rows]).backward()
             optimiser.step()
-    return Softmax(model.weights.detach(), model.bias.detach())
+    return Softmax(by_class.detach().T, bias.detach())
