@@ -2184,6 +2184,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                        'zsl_nb/methods/prototypes/deep_prototypes.py'),
                                                            'zsl_nb.methods.prototypes.deep_prototypes._fold_through_layer': ( 'methods/prototypes/deep_prototypes.html#_fold_through_layer',
                                                                                                                               'zsl_nb/methods/prototypes/deep_prototypes.py'),
+                                                           'zsl_nb.methods.prototypes.deep_prototypes._map_task': ( 'methods/prototypes/deep_prototypes.html#_map_task',
+                                                                                                                    'zsl_nb/methods/prototypes/deep_prototypes.py'),
                                                            'zsl_nb.methods.prototypes.deep_prototypes._through_layer': ( 'methods/prototypes/deep_prototypes.html#_through_layer',
                                                                                                                          'zsl_nb/methods/prototypes/deep_prototypes.py'),
                                                            'zsl_nb.methods.prototypes.deep_prototypes.learn_hidden_layer': ( 'methods/prototypes/deep_prototypes.html#learn_hidden_layer',

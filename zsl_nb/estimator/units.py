@@ -70,7 +70,7 @@ class Units:
 
     def __init__(self, X: Array, y: Array, seen: Tensor, groups: Array | None, seed: int) -> None:
         self.sample = _Sample(X, y, seen, groups, seed)
-        self.mapped, self.scores = self.sample.mapped, self.sample.scores
+        self.mapped, self.scores = self.sample.mapped, cache(self.sample.scores)
 
     def share_a_space(self) -> bool:
         return _share_a_space(self.sample.X, self.sample.y, self.sample.seen[self.sample.classes])

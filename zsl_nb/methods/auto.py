@@ -19,7 +19,7 @@ from ..estimator.progress import Callback
 from ..estimator.selection import as_member, train
 from ..evaluation.calibration import FoldScores, fit_group_weights, fit_zsl_weights
 from ..evaluation.estimate import hidden_accuracies
-from ..evaluation.folds import Fold, Task, with_quick_search
+from ..evaluation.folds import Fold, Task, first_folds, with_quick_search
 from ..evaluation.search import Settings
 from ..evaluation.validation import summarise
 from .attributes.naive_bayes import NaiveBayes
@@ -104,7 +104,7 @@ class Auto(Estimator):
             return first.select(folds, watch)
         members = default_members(self.folds, bool(folds[0].task.shared), are_attributes(folds[0].task.seen))
         self.members_ = {name: as_member(member, self) for name, member in members.items()}
-        quick = with_quick_search(folds)
+        quick = with_quick_search(first_folds(folds, self.folds))
         scores = [member.select(quick, watch) for member in self.members_.values()]
         self.trials_ = pd.DataFrame(map(summarise, scores), index=list(members))
         self.weights_ = member_weights(folds, scores, self.trials_["zsl"])

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from .kernel_ridge import KernelRidge
-from .statistics import ClassStatistics
+from .statistics import ClassStatistics, Spectrum
 from ...core.class_order import ClassOrder
 from ...core.tensors import matmul
 
@@ -21,8 +21,9 @@ def discounted(metric: Tensor, errors: Tensor, doubt: float) -> Tensor:
     "`metric` times an inverse square root of I + doubt × the second moment of the rows of `errors @ metric`."
     errors = matmul(errors, metric) * (doubt / len(errors)) ** 0.5
     if 4 * len(errors) <= errors.shape[1]:
-        _, sizes, directions = torch.linalg.svd(errors, full_matrices=False)
-        return metric + matmul(matmul(metric, directions.T) * ((1 + sizes**2).rsqrt() - 1), directions)
+        spectrum = Spectrum(errors @ errors.T)
+        root, directions = (1 + spectrum.values).sqrt(), matmul(spectrum.vectors.T, errors)  # of length √value
+        return metric - matmul(matmul(metric, directions.T) / (root * (1 + root)), directions)
     moment = matmul(errors.T, errors).double()
     moment.diagonal().add_(1 + 1e-6 * moment.trace())  # the second part outweighs float32's rounding
     root: Tensor = torch.linalg.solve_triangular(torch.linalg.cholesky(moment).to(metric.dtype), metric.T, upper=False)

@@ -118,7 +118,7 @@ class TFGNSCS(Generative):
 
     def settle_closed_form(self, folds: Sequence[Fold]) -> None:
         super().settle_closed_form(folds)
-        graphs = _GRAPHS if len(self.class_embeddings_) <= 2 * LANDMARKS else _LARGE_GRAPHS
+        graphs = _LARGE_GRAPHS if folds and len(folds[0].task.embeddings) > 2 * LANDMARKS else _GRAPHS
         settle(self.settings_, graphs, folds if self.settings_.gamma else [], transferred_weights, grid_search)
 
     def objective(self, task: Task, attributes: int, random: Random) -> Objective:

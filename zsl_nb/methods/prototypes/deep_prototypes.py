@@ -47,7 +47,7 @@ def learn_hidden_layer(task: Task, hidden: int, epochs: int, seed: int) -> list[
     return [W.detach().T * gain, b.detach()]
 
 # %% ../../../nbs/methods/prototypes/deep_prototypes.ipynb #8313e600
-def _through_layer(task: Task, s: SimpleNamespace) -> tuple[list[Tensor], Tensor, Task]:
+def _map_task(task: Task, s: SimpleNamespace) -> tuple[list[Tensor], Tensor, Task]:
     "The layer, its mean output, and the task as it looks after it."
     layer = learn_hidden_layer(task, s.hidden, s.epochs, s.seed)
     hidden = map_rows(lambda X: _activations(X, layer), task.X)
@@ -56,8 +56,12 @@ def _through_layer(task: Task, s: SimpleNamespace) -> tuple[list[Tensor], Tensor
     return layer, mean, replace(task, pool=hidden[:0].clone(), rows=None, memory={"statistics": statistics})
 
 
+def _through_layer(task: Task, s: SimpleNamespace) -> tuple[list[Tensor], Tensor, Task]:
+    return task.remember(("layer", s.hidden, s.epochs, s.seed), lambda: _map_task(task, s))
+
+
 def _fold_through_layer(fold: Fold, s: SimpleNamespace, count: int) -> Fold:
-    layer, mean, task = fold.task.remember(("layer", s.hidden, s.epochs, s.seed), lambda: _through_layer(fold.task, s))
+    layer, mean, task = _through_layer(fold.task, s)
     stand_ins = [_fold_through_layer(other, s, count) for other in first_folds(fold.stand_ins, count)]
     rows = torch.arange(len(fold.y), device=fold.y.device)
     return Fold(replace(task, pool=_activations(fold.X, layer) - mean), rows, fold.y, fold.hidden, stand_ins)
@@ -70,6 +74,8 @@ class DeepPrototypes(KernelPrototypes):
     epochs: Count = 8
 
     def select(self, folds: Sequence[Fold], watch: Callback) -> list[FoldScores]:
+        if type(self) is not DeepPrototypes:  # a subclass may score in its own way
+            return super().select(folds, watch)
         linear = KernelPrototypes(folds=self.folds)
         linear.settings_ = s = self.settings_
         scores = linear.select([_fold_through_layer(fold, s, s.folds) for fold in first_folds(folds, s.folds)], watch)
