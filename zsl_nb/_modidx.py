@@ -837,6 +837,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                           'zsl_nb/estimator/families/sampling.py'),
                                                     'zsl_nb.estimator.families.sampling.remembered_seen': ( 'estimator/families/sampling.html#remembered_seen',
                                                                                                             'zsl_nb/estimator/families/sampling.py'),
+                                                    'zsl_nb.estimator.families.sampling.seen_centres': ( 'estimator/families/sampling.html#seen_centres',
+                                                                                                         'zsl_nb/estimator/families/sampling.py'),
                                                     'zsl_nb.estimator.families.sampling.train_classifiers': ( 'estimator/families/sampling.html#train_classifiers',
                                                                                                               'zsl_nb/estimator/families/sampling.py'),
                                                     'zsl_nb.estimator.families.sampling.with_new_classifiers': ( 'estimator/families/sampling.html#with_new_classifiers',

@@ -41,8 +41,8 @@ def matmul(a: Tensor, b: Tensor, out: Tensor | None = None) -> Tensor:
     if not _suits_onednn(a, b):
         return torch.mm(a, b, out=out)
     if out is None:
-        return cast(Tensor, _OneDnnProduct.apply(a, b))
-    for rows in row_chunks(*out.shape, cells=2**20):
+        return cast(Tensor, _OneDnnProduct.apply(a, b))  # type: ignore[no-untyped-call]
+    for rows in row_chunks(len(out), out.shape[1], 2**20):
         out[rows] = matmul(a[rows], b)
     return out
 

@@ -46,7 +46,7 @@ class FoldScores:
             weights[group] = class_weights(self.outcomes.y[group]) / 2
         return torch.from_numpy(weights)
 
-    @property
+    @cached_property
     def hidden(self) -> int:
         "How many of the unseen classes have samples here."
         return len(np.unique(self.outcomes.y[self.outcomes.is_unseen]))
@@ -100,16 +100,17 @@ def fit_logit_weights(
 ) -> Tensor:
     """Coefficients a for which softmax(terms @ a) fits the labels best; each sequence has an entry per fold.
 
-    Terms are (samples, classes, coefficients). All but the last `free` coefficients stay positive.
+    Terms are (coefficients, samples, classes). All but the last `free` coefficients stay positive.
     """
-    spread = torch.stack([term.std(1).mean(0) for term in terms]).mean(0)
-    spread = torch.where(spread > 1e-6 * terms[0].abs().amax((0, 1)) + 1e-12, spread, 1)  # a constant term says nothing
+    spread = torch.stack([term.std(2).mean(1) for term in terms]).mean(0)
+    spread = torch.where(spread > 1e-6 * terms[0].abs().amax((1, 2)) + 1e-12, spread, 1)  # a constant term says nothing
     smoothing = 1 / (1 + sum(map(len, labels)))
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
         a, loss = torch.tensor(point, dtype=torch.float32, requires_grad=True), torch.zeros(())
         for term, y, weight in zip(terms, labels, weights, strict=True):
-            loss = loss + weight @ cross_entropy(term @ (a / spread), y, reduction="none", label_smoothing=smoothing)
+            logits = ((a / spread) @ term.flatten(1)).view(term.shape[1:])
+            loss = loss + weight @ cross_entropy(logits, y, reduction="none", label_smoothing=smoothing)
         return loss.item(), torch.autograd.grad(loss, a)[0].double().numpy()
 
     bounds = [(1e-3, np.inf)] * (len(spread) - free) + [(-np.inf, np.inf)] * free
@@ -128,7 +129,7 @@ def fit_group_weights(members: Sequence[Sequence[FoldScores]]) -> Tensor:
     for kept, folds in zip(rows, zip(*members, strict=True), strict=True):
         unseen = folds[0].order.unseen_columns(folds[0].scores).float()
         parts = [fold.scores[kept] * group for fold in folds for group in (1 - unseen, unseen)]
-        terms.append(torch.stack([*parts, unseen.expand_as(parts[0])], 2))
+        terms.append(torch.stack([*parts, unseen.expand_as(parts[0])]))
     labels = [fold.y[kept] for fold, kept in zip(members[0], rows, strict=True)]
     weights = [fold.weights[kept] for fold, kept in zip(members[0], rows, strict=True)]
     found = fit_logit_weights(terms, labels, weights, free=1)[:-1].view(-1, 2)
@@ -142,7 +143,7 @@ def fit_zsl_weights(members: Sequence[Sequence[FoldScores]]) -> Tensor:
     terms, labels, weights = [], [], []
     for folds in zip(*members, strict=True):
         unseen = folds[0].order.is_unseen(folds[0].y)
-        terms.append(torch.stack([fold.zsl_scores[unseen] for fold in folds], 2))
+        terms.append(torch.stack([fold.zsl_scores[unseen] for fold in folds]))
         labels.append(folds[0].order.among_unseen(folds[0].y[unseen]))
         weights.append(folds[0].weights[unseen])
     return fit_logit_weights(terms, labels, weights, free=0)

@@ -164,7 +164,7 @@ def with_quick_search(folds: Sequence[Fold]) -> list[Fold]:
 
     def thinned(fold: Fold) -> Fold:
         y = fold.y.cpu().numpy()
-        sides = (np.flatnonzero(fold.task.order.is_unseen(y) == hidden) for hidden in (False, True))
+        sides = (np.flatnonzero(fold.task.order.is_unseen(fold.y).cpu() == hidden) for hidden in (False, True))
         kept = torch.from_numpy(np.concatenate([even_sample(rows, y, 2500 // len(slow), rng) for rows in sides]))
         return Fold(fold.task, fold.rows[kept], fold.y[kept], fold.hidden)
 

@@ -33,7 +33,7 @@ from .prototypes.kernel_prototypes import KernelPrototypes
 # %% ../../nbs/methods/auto.ipynb #35e9a54e
 def default_members(folds: int, shared: bool, attributes: bool) -> dict[str, Estimator]:
     "Where samples and classes share a space, the untrained cosine is the first."
-    refined: Settings = {"doubt": "auto", "hubness": "auto", "blend": "auto", "folds": folds}
+    refined: Settings = {"doubt": "auto", "hubness": "auto", "folds": folds}
     members: dict[str, Estimator] = {}
     if shared:
         members |= {

@@ -97,7 +97,7 @@ def work(trainer: Trainer) -> tuple[int, int]:
     )  # the third is the working copy
     return counter.get_total_flops(), ((len(trainer.batches.rows) - 1) * critic + generator) * per_weight
 
-
+# %% ../../nbs/speed/loop.ipynb #004520c2
 def floor(trainer: Trainer) -> dict[str, float]:
     "The seconds that arithmetic and memory traffic alone take in one update."
     (operations, moved), device, side = work(trainer), trainer.X.device, len(trainer.network.w_out)

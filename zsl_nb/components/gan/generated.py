@@ -16,7 +16,7 @@ from ...core.tensors import add_rows
 
 # %% ../../../nbs/components/gan/generated.ipynb #97491528
 def _chunks(y: Tensor) -> tuple[Tensor, ...]:
-    return torch.arange(len(y), device=y.device).split(512)
+    return torch.split(torch.arange(len(y), device=y.device), 512)
 
 # %% ../../../nbs/components/gan/generated.ipynb #a0428fc1
 class GeneratedSet:

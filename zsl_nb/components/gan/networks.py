@@ -17,11 +17,11 @@ from ...core.tensors import add_matmul
 
 SLOPE = 0.2
 
-# %% ../../../nbs/components/gan/networks.ipynb #19b52f63
+# %% ../../../nbs/components/gan/networks.ipynb #1479bc1e
 def _weights(inputs: int, outputs: int, random: Random) -> nn.Parameter:
     return nn.Parameter(0.02 * random.normal(inputs, outputs).T.contiguous().T)
 
-
+# %% ../../../nbs/components/gan/networks.ipynb #19b52f63
 class Conditional(nn.Module):
     "One hidden layer, fed by an input and a class embedding."
 

@@ -40,4 +40,4 @@ def total_correlation(h1: Tensor, h2: Tensor, r1: float, r2: float, top: int | N
         z1, z2 = matmul(h1, P), matmul(h2, Q)
         slopes = matmul(z2 - z1 * rho, P.T), matmul(z1 - z2 * rho, Q.T)
     term = (h1 * slopes[0]).sum() + (h2 * slopes[1]).sum()
-    return rho.sum() + (term - term.detach())
+    return torch.add(rho.sum(), term - term.detach())

@@ -57,7 +57,7 @@ _last_axes: dict[tuple[object, ...], Tensor] = {}
 def fit_axes(X: Array, scaling: str, mean: Tensor, scale: Tensor, count: int) -> Tensor:
     "The principal axes of `X` after its scaling."
     sample = np.sort(np.random.default_rng(0).permutation(len(X))[: 2**15])
-    chunks = [sample[rows] for rows in row_chunks(len(sample), X.shape[1])]
+    chunks = [sample[rows] for rows in row_chunks(len(sample), X.shape[1], 2**22)]
     digest = hashlib.sha256(torch.cat([mean, scale]).cpu().numpy().data)
     for rows in chunks:
         digest.update(np.ascontiguousarray(X[rows], np.float32).data)

@@ -26,8 +26,10 @@ def discounted(metric: Tensor, errors: Tensor, doubt: float) -> Tensor:
         return metric - matmul(matmul(metric, directions.T) / (root * (1 + root)), directions)
     moment = matmul(errors.T, errors).double()
     moment.diagonal().add_(1 + 1e-6 * moment.trace())  # the second part outweighs float32's rounding
-    root: Tensor = torch.linalg.solve_triangular(torch.linalg.cholesky(moment).to(metric.dtype), metric.T, upper=False)
-    return root.T.contiguous()
+    product: Tensor = torch.linalg.solve_triangular(
+        torch.linalg.cholesky(moment).to(metric.dtype), metric.T, upper=False
+    )
+    return product.T.contiguous()
 
 # %% ../../../nbs/components/linear/prototypes.ipynb #2634635a
 @dataclass

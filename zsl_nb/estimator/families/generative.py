@@ -173,7 +173,7 @@ class Generative(Estimator):
     width: Positive | Searched = "auto"
     ridge: Weight | Searched = "auto"
     doubt: Weight | Searched = "auto"
-    blend: Share | Searched = "auto"  # of the anchors
+    blend: Share | Searched = "auto"
     # The classifiers
     generated: Count | None = None  # features per unseen class, for the GZSL classifier
     generated_zsl: Count | None = None  # and for the ZSL one
@@ -207,7 +207,6 @@ class Generative(Estimator):
 
     def settle_closed_form(self, folds: Sequence[Fold]) -> None:
         s = self.settings_
-        s.blend = s.blend if s.anchor else 0.0
         settle(s, PROTOTYPE_GRID, folds if s.whiten or s.anchor else [], prototype_weights)
 
     # The rest is shared

@@ -32,7 +32,7 @@ class KernelPrototypes(Estimator):
     width: Positive | Searched = "auto"
     ridge: Weight | Searched = "auto"
     doubt: Weight | Searched = 0.0
-    blend: Share | Searched = 0.0
+    blend: Share | Searched = "auto"
     hubness: Weight | Searched = 0.0
     distance: Literal["cosine", "euclidean"] = "cosine"
     grid = PROTOTYPE_GRID | {"hubness": [0.0, 0.1, 0.2]}
