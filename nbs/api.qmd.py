@@ -16,17 +16,33 @@ from zsl_nb.estimator.families.shared_space import SharedSpace
 from zsl_nb.runs.estimate import describe_estimate, estimate
 from zsl_nb.runs.records import load_runs
 
-# What users call on an estimator. Its other methods are for those who write one.
 ESTIMATOR = {
     "Every estimator": (
         zsl.Estimator,
         "fit predict predict_proba decision_function score add_classes add_samples adapt suggest novelty explain "
-        "save get_params set_params clone",
+        "save get_params set_params resolved clone classes_ novelty_threshold_",
     ),
     "TFGNSCS, FCLSWGAN and TFVAEGAN": (Generative, "sample generate with_generated"),
+    "TFGNSCS": (zsl.TFGNSCS, "graph_ transfer_"),
     "DCCA, CCA, LinearMap, CNZSL and VCL": (SharedSpace, "transform prototypes"),
     "Auto": (zsl.Auto, "choices"),
+    "Hooks of a new method": (zsl.Estimator, "learn compatibility encode_classes zsl_compatibility select"),
 }
+OTHER_MEMBERS = """## Other members of a model
+
+| Member | Is |
+|---|---|
+| `model.seen_classes_`, `model.unseen_classes_` | The labels that had samples in `fit`, and the rest |
+| `model.class_embeddings_` | A DataFrame with a row per class |
+| `model.settings_` | The settings in force, with the search's choice for each `"auto"` |
+| `model.trials_`, `model.validation_` | A row per trial of the search, and the best one's figures on class folds |
+| `model.encoders_` | The record of what made the features and embeddings |
+| `model.history_` | The training losses of a generator or of DCCA |
+| `model.check_fitted` | Returns the model, or raises `ValueError` if it is not fitted |
+| `model.order` | Tells seen from unseen classes by their numbers, for use in hooks |
+| `model.score_descriptions` | Scores one preprocessed sample against any embeddings, for `explain` |
+| `model.get_metadata_routing` | Tells scikit-learn which fit parameters to pass on |
+"""
 
 
 def entry(name: str, thing: Any, level: int = 3) -> None:
@@ -60,4 +76,5 @@ entry("runs.estimate.describe_estimate", describe_estimate)
 section("Methods and their settings", zsl.METHODS)
 for title, (owner, names) in ESTIMATOR.items():
     section(title, names.split(), owner, "model.")
-section("Explorers", ["graph", "confusion", "tradeoff", "features", "training", "runs", "review"], explore, "explore.")
+print(OTHER_MEMBERS)
+section("Explorers", explore.__all__, explore, "explore.")

@@ -1,11 +1,13 @@
 """Links lead somewhere, the site lists every guide page, lessons keep their pictures, and notebooks stay small."""
 
+import inspect
 import json
 import re
 import runpy
 from pathlib import Path
 
 import zsl_nb as zsl
+from zsl_nb.core.workspace import init_workspace
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = [path for path in (ROOT / "nbs").rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts]
@@ -21,21 +23,44 @@ def prose(path):
     return "\n".join("".join(cell["source"]) for cell in cells(path, "markdown"))
 
 
+def anchors(path):
+    headings = re.findall(r"(?m)^#+ (.*)", prose(path))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 def broken_links(text, folder):
-    targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", text)
-    return [target for target in targets if not (folder / target).exists()]
+    "The links and images that lead to no file, or to no heading in it."
+    text = re.sub(r"(?s)```.*?```|`.*?`|\$.*?\$", "", text)
+    return [
+        target + mark + anchor
+        for target, mark, anchor in re.findall(r"\]\((?!\w+:)([^)#]+)(#?)([^)]*)\)", text)
+        if not (folder / target).exists() or (anchor and anchor not in anchors(folder / target))
+    ]
 
 
-def test_links_lead_to_files():
-    assert broken_links("[a](README.md) and [b](absent.md#top)", ROOT) == ["absent.md"]
-    for path in [*NOTEBOOKS, *ROOT.glob("*.md")]:
+def test_links_lead_to_files_and_headings():
+    text = "[a](README.md#guide), [b](absent.md), [c](README.md#absent), ![d](no image.png) and `e[0](f)`"
+    assert broken_links(text, ROOT) == ["absent.md", "README.md#absent", "no image.png"]
+    for path in [*NOTEBOOKS, *ROOT.glob("*.md"), ROOT / "data" / "README.md"]:
         assert not broken_links(prose(path), path.parent), path
+
+
+def test_a_workspace_has_every_heading_and_picture_that_it_links_to(tmp_path):
+    init_workspace(tmp_path)
+    for path in tmp_path.rglob("*.ipynb"):
+        assert not broken_links(prose(path), path.parent), path
+        for cell in cells(path, "markdown"):
+            shown = re.findall(r"\(attachment:(.*?)\)", "".join(cell["source"]))
+            assert shown == list(cell.get("attachments", {})), path
 
 
 def test_api_reference_has_every_public_name(capsys):
     runpy.run_path(str(ROOT / "nbs" / "api.qmd.py"))
     page = capsys.readouterr().out
     assert all(f"### {name}\n" in page for name in zsl.__all__)
+    assert all(f"### explore.{name}\n" in page for name in zsl.explore.__all__)
+    members = inspect.getmembers(zsl.Estimator, lambda member: callable(member) or isinstance(member, property))
+    assert not [name for name, _ in members if name[0] != "_" and not re.search(rf"model\.{name}\b", page)]
     assert not broken_links(page, ROOT / "nbs") and "\nNone \n" not in page
 
 
@@ -72,6 +97,11 @@ def test_every_lesson_has_its_pictures_saved_as_png():
         code = cells(ROOT / "nbs" / lesson, "code")
         saved = [cell for cell in code if any("image/png" in output.get("data", {}) for output in cell["outputs"])]
         assert saved and all(cell in saved for cell in code if "plt.show()" in "".join(cell["source"])), lesson
+
+
+def test_no_notebook_holds_a_saved_widget():
+    "It shows as its text alone, since its state is not saved."
+    assert not [path.name for path in NOTEBOOKS if "application/vnd.jupyter.widget-view" in path.read_text("utf-8")]
 
 
 def test_only_source_notebooks_need_matplotlib():
