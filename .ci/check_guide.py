@@ -33,7 +33,7 @@ def check(origin, extras, folder):
     install = ("pip", "install", "--quiet", "--no-compile")
     run(*install, "torch==2.13.0")  # first, or a CUDA build of several GB may be chosen
     commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=ROOT, text=True).strip()
-    package = f"git+{ROOT.as_uri()}@{commit}"
+    package = f"git+{ROOT.as_uri().replace('///', '//localhost/')}@{commit}"  # an older pip wants a host
     if origin == "wheel":
         run("pip", "wheel", "--quiet", "--no-deps", package)
         package = next(folder.glob("*.whl")).as_uri()
