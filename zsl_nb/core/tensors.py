@@ -32,14 +32,15 @@ class _OneDnnProduct(torch.autograd.Function):
 
 
 def _suits_onednn(a: Tensor, b: Tensor) -> bool:
-    large = a.is_cpu and a.dtype == torch.float32 and a.numel() * b.shape[1] > 2**22
-    return large and torch.backends.mkl.is_available() and bool(torch.backends.mkldnn.enabled)
+    plain = a.is_cpu and a.ndim == b.ndim == 2 and a.dtype == b.dtype == torch.float32
+    both = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
+    return bool(plain and both) and a.numel() * b.shape[1] > 2**22
 
 # %% ../../nbs/core/tensors.ipynb #f0cc12ee
 def matmul(a: Tensor, b: Tensor, out: Tensor | None = None) -> Tensor:
-    "`a @ b` for two matrices, by the faster library."
+    "`a @ b`, by the faster library."
     if not _suits_onednn(a, b):
-        return torch.mm(a, b, out=out)
+        return torch.matmul(a, b, out=out)
     if out is None:
         return cast(Tensor, _OneDnnProduct.apply(a, b))  # type: ignore[no-untyped-call]
     for rows in row_chunks(len(out), out.shape[1], 2**20):

@@ -9,7 +9,6 @@ __all__ = ['Value', 'SEARCH_CLASSES', 'Task', 'Fold', 'even_sample', 'hidden_set
 # %% ../../nbs/evaluation/folds.ipynb #05812e81
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -82,7 +81,7 @@ class Fold:
     hidden: Array  # the unseen classes, by their numbers in the whole task
     stand_ins: Sequence["Fold"] = ()  # smaller folds, on which settings are searched
 
-    @cached_property
+    @property
     def X(self) -> Tensor:
         return self.task.pool.index_select(0, self.rows)
 
@@ -138,7 +137,7 @@ def _some_classes(task: Task, count: int, rng: np.random.Generator) -> Task:
         torch.searchsorted(classes, task.y[kept]),
         None if task.groups is None else task.groups[kept.cpu().numpy()],
     )
-    return Task(task.pool[kept], y, task.seen[classes], task.unseen[:0], shared=task.shared, groups=groups)
+    return Task(task.X[kept], y, task.seen[classes], task.unseen[:0], shared=task.shared, groups=groups)
 
 
 def search_folds(folds: Sequence[Fold]) -> Sequence[Fold]:

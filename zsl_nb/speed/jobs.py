@@ -96,6 +96,7 @@ def keep_learning(laps: Laps, source: list[Any]) -> None:
     laps("explain", lambda: model.explain(X[0]))
     explore = zsl.explore
     laps("review", lambda: explore.review(model, X))
+    laps("graph of its weights", lambda: explore.graph(model))
     laps("add 100 samples", lambda: model.add_samples(X[:100], y[:100]))
     new = data.classes.iloc[:11].rolling(2).mean().iloc[1:]
     labels = np.arange(10) + model.classes_.max() + 1 if y.dtype.kind in "iu" else [f"new {k}" for k in range(10)]
