@@ -5,6 +5,7 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from zipfile import ZipFile
 
+import h5py
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -28,11 +29,32 @@ SPLITS = {key: np.array(rows, np.uint16)[:, None] for key, rows in ROWS.items()}
 }
 
 
-def write(folder, **changes):
+def store_mat73(group, name, value):
+    "As MATLAB does: axes reversed, text as 16-bit codes, cells as references, and an empty array as its shape."
+    value, kind = np.atleast_2d(value), "double"
+    if value.dtype.kind == "O":
+        cells = [store_mat73(group, f"#refs#/{name}{i}", cell).ref for i, cell in enumerate(value.ravel())]
+        value, kind = np.array(cells, h5py.ref_dtype).reshape(value.shape), "cell"
+    elif value.dtype.kind == "U":
+        value, kind = np.array([np.frombuffer(row.encode("utf-16-le"), "<u2") for row in value.ravel()]), "char"
+    node = group.create_dataset(name, data=value.T if value.size else np.array(value.shape, np.uint64))
+    node.attrs.update({"MATLAB_class": np.bytes_(kind)} | ({} if value.size else {"MATLAB_empty": np.uint8(1)}))
+    return node
+
+
+def save_mat73(file, content):
+    with h5py.File(file, "w", userblock_size=512) as opened:
+        for name, value in content.items():
+            store_mat73(opened, name, value)
+    with file.open("r+b") as opened:
+        opened.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+
+
+def write(folder, save=savemat, **changes):
     folder.mkdir(parents=True, exist_ok=True)
     for name, content in (("res101.mat", SAMPLES), ("att_splits.mat", SPLITS)):
         content = {key: changes.get(key, value) for key, value in content.items()}
-        savemat(folder / name, {key: value for key, value in content.items() if value is not None})
+        save(folder / name, {key: value for key, value in content.items() if value is not None})
     return folder
 
 
@@ -44,11 +66,13 @@ def write(folder, **changes):
         {"att": SPLITS["att"].T},
         {"labels": SAMPLES["labels"].T.astype(float)},
         {"train_loc": None, "val_loc": None},
+        {"val_loc": np.zeros((0, 1))},
         {"allclasses_names": np.array(["tiger", "horse", "zebra"])},
     ],
 )
-def test_variations_read_alike(changes, tmp_path):
-    data = zsl.load(write(tmp_path, **changes))
+@pytest.mark.parametrize("save", [savemat, save_mat73])
+def test_variations_read_alike(changes, save, tmp_path):
+    data = zsl.load(write(tmp_path, save, **changes))
     assert_array_equal(data.X, X)
     assert data.y.tolist() == ["tiger", "tiger", "horse", "horse", "zebra", "zebra"]
     assert data.classes.loc["zebra"].tolist() == [1, -1] and data.splits.train.tolist() == [0, 2]
@@ -81,8 +105,27 @@ def test_bad_files(changes, message, tmp_path):
         zsl.load(write(tmp_path, **changes))
 
 
-def test_truncated_file(tmp_path):
-    path = write(tmp_path) / "res101.mat"
+def test_cells_and_empty_arrays_of_version_7_3(tmp_path):
+    names, images = ["tiger", "Pferd ö", "얼룩말"], [f"{number}.jpg" for number in range(6)]
+    write(tmp_path, save_mat73, allclasses_names=np.array([names], object), test_seen_loc=np.zeros((0, 0)))
+    save_mat73(tmp_path / "res101.mat", SAMPLES | {"image_files": np.array(images, object)[:, None]})
+    (tmp_path / "res101.mat").rename(tmp_path / "vgg.mat")
+    save_mat73(tmp_path / "notes.mat", {"other": X})
+    data = zsl.load(tmp_path)
+    assert data.y[::2].tolist() == names and list(data.images) == [str(tmp_path / image) for image in images]
+    assert not len(data.splits.test_seen)
+
+
+def test_matlab_objects_are_not_taken_for_names(tmp_path):
+    with h5py.File(write(tmp_path, save_mat73, allclasses_names=[7, 8, 9]) / "att_splits.mat", "r+") as opened:
+        opened["allclasses_names"].attrs.update(MATLAB_class=np.bytes_("string"), MATLAB_object_decode=3)
+    with pytest.raises(ValueError, match="allclasses_names.*cellstr"):
+        zsl.load(tmp_path)
+
+
+@pytest.mark.parametrize("save", [savemat, save_mat73])
+def test_truncated_file(save, tmp_path):
+    path = write(tmp_path, save) / "res101.mat"
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(ValueError, match="res101.mat is damaged"):
         zsl.load(tmp_path)

@@ -7,29 +7,32 @@ __all__ = ['read_xlsa17']
 
 # %% ../../nbs/benchmarks/xlsa17.ipynb #1b80e6fd
 import zlib
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.io import loadmat, whosmat
 from scipy.io.matlab import MatReadError
 
 from ..core.arrays import Array
 from ..data.dataset import Dataset
 from ..data.inputs import as_labels, listing
 from ..data.splits import Splits
+from ..files.arrays import open_mat
 from ..files.tables import read_list
 
 # %% ../../nbs/benchmarks/xlsa17.ipynb #fe05bb3a
-_UNREADABLE = (MatReadError, OSError, ValueError, TypeError, IndexError, NotImplementedError, zlib.error)
+_UNREADABLE = (MatReadError, OSError, ValueError, TypeError, LookupError, RuntimeError, zlib.error)
 
 
 def _read(path: Path, required: list[str], optional: list[str]) -> dict[str, Any]:
     try:
-        content: dict[str, Any] = loadmat(path, variable_names=required + optional)
+        with ExitStack() as stack:
+            shapes, load = open_mat(path, stack)
+            content = {key: load(key) for key in required + optional if key in shapes}
     except _UNREADABLE as error:
-        raise ValueError(f"{path} is damaged, or is not a MATLAB file of version 7 or below: {error}") from error
+        raise ValueError(f"{path} is damaged, or cannot be read as a MATLAB file: {error}") from error
     if missing := [key for key in required if key not in content]:
         raise ValueError(f"{path} lacks {listing(missing)}.")
     return content
@@ -37,7 +40,8 @@ def _read(path: Path, required: list[str], optional: list[str]) -> dict[str, Any
 
 def _may_hold_features(path: Path) -> bool:
     try:
-        return "features" in [name for name, _, _ in whosmat(path)]
+        with ExitStack() as stack:
+            return "features" in open_mat(path, stack)[0]
     except _UNREADABLE:
         return True  # reading it will say what is wrong
 
