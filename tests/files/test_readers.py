@@ -2,21 +2,24 @@
 
 import csv
 import struct
+import sys
 import zipfile
 import zlib
 
 import h5py
 import numpy as np
 import pandas as pd
+import pillow_heif
 import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy.io import savemat
 
 import zsl_nb as zsl
 from zsl_nb.data.names import name_key
 from zsl_nb.encoders.word_vectors import name_vectors
+from zsl_nb.explore.markup import photo
 from zsl_nb.files import arrays, reading, sheets, tables
 from zsl_nb.files.class_files import read_class_files
 from zsl_nb.files.images import find_images, images_by_class, open_image
@@ -252,6 +255,40 @@ def test_every_kind_of_image_opens_upright(tmp_path, mode, suffix):
     exif[0x0112] = 6
     (upright.rotate(90, expand=True) if turned else upright).convert(mode).save(tmp_path / f"a.{suffix}", exif=exif)
     assert np.abs(np.asarray(open_image(tmp_path / f"a.{suffix}"), float) - np.asarray(upright)).mean() < 4
+
+
+def save_heic(file, orientation=1):
+    "Tiles as the sensor saw them, with the turn both in the container and in EXIF. Gives what a viewer shows."
+    image = Image.new("RGB", (192, 128), "white")
+    image.paste("black", (0, 0, 64, 64))
+    image.getexif()[0x0112] = orientation
+    heif = pillow_heif.from_bytes("RGB", image.size, image.tobytes())
+    heif.save(file, exif=image.getexif().tobytes(), tile_size=64, quality=90)
+    return np.asarray(ImageOps.exif_transpose(image))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("name", ["IMG_1.HEIC", "renamed.jpg"])
+def test_heic_is_turned_once(tmp_path, name, orientation):
+    shown = save_heic(tmp_path / name, orientation)
+    assert np.abs(np.asarray(open_image(tmp_path / name), float) - shown).mean() < 4
+
+
+@pytest.mark.parametrize("end", [40, -80, -150])
+def test_a_truncated_heic_is_named(tmp_path, end):
+    save_heic(file := tmp_path / "cut.heic")
+    with pytest.raises(ValueError, match="Cannot read .*cut.heic"):
+        open_image(write(file, file.read_bytes()[:end]))
+
+
+def test_only_heic_needs_its_plugin(tmp_path, monkeypatch):
+    save_heic(tmp_path / "photo.heic")
+    Image.new("RGB", (4, 4)).save(tmp_path / "converted.heic", "JPEG")
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    assert open_image(tmp_path / "converted.heic").size == (4, 4)
+    with pytest.raises(ImportError, match="pillow_heif, of the extra 'encoders'. Run: "):
+        open_image(tmp_path / "photo.heic")
+    assert "cannot be read" in photo(tmp_path / "photo.heic", "a cat")
 
 
 @pytest.mark.parametrize("size", [(13300, 13300), (60000, 60000), (1, 5000)])

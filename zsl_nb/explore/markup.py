@@ -82,7 +82,7 @@ def pixel_images(X: Array, data: Dataset | Pool, titles: Iterable[str]) -> str:
 def photo(path: Path, title: str, side: int = 96) -> str:
     try:
         image = open_image(path)
-    except (OSError, ValueError):
+    except (OSError, ValueError, ImportError):
         return tag("p", f"{title} (cannot be read)")
     image.thumbnail((side, side))
     return _image(image, title, "jpeg")

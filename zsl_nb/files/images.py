@@ -7,14 +7,18 @@ __all__ = ['IMAGE_SUFFIXES', 'MAX_PIXELS', 'MAX_ASPECT', 'is_image', 'visible', 
            'open_image']
 
 # %% ../../nbs/files/images.ipynb #467fc087
+import re
+import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from ..core.extras import require
 from ..data.inputs import listing
 from ..data.names import refuse_duplicates
 from .reading import reading
@@ -56,25 +60,48 @@ def images_by_class(folder: Path) -> tuple[list[Path], list[str]]:
     refuse_duplicates([name for name in found if found[name]], f"{folder} has several folders for one class")
     return [file for files in found.values() for file in files], [name for name in found for _ in found[name]]
 
+# %% ../../nbs/files/images.ipynb #d8f57a91
+def _cut_short(file: IO[bytes]) -> bool:
+    start, end = 0, file.seek(0, 2)
+    while file.seek(start) + 16 <= end:
+        length, kind, long = struct.unpack(">I4sQ", file.read(16))  # 1: the length takes 64 bits; 0: it is the rest
+        start = min(start + max(8, long if length == 1 else length or end - start), end + 1)
+        if kind == b"mdat" and start > end:
+            return True
+    return False
+
+# %% ../../nbs/files/images.ipynb #0f6f78c1
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM")
+
+
+def _identified(path: Path) -> Image.Image:
+    with suppress(UnidentifiedImageError):
+        return Image.open(path, formats=_FORMATS)
+    with path.open("rb") as file, suppress(UnidentifiedImageError):
+        if re.match(rb"(?s)....ftyp(he|mif1|msf1)", file.read(12)):
+            if _cut_short(file):
+                raise ValueError("it is cut short. Copy it again.")
+            require("encoders", "pillow_heif")
+            from pillow_heif import register_heif_opener
+
+            register_heif_opener()
+            return Image.open(path, formats=["HEIF"])
+    raise ValueError(f"it is damaged, or is none of {', '.join(_FORMATS)}, HEIC.")
+
 # %% ../../nbs/files/images.ipynb #89fbcb7a
 MAX_PIXELS = 175_000_000  # just below Pillow's own limit
 MAX_ASPECT = 200
-_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "GIF", "BMP", "TIFF", "PPM")
 
 
 @contextmanager
 def checked_image(path: Path) -> Iterator[Image.Image]:
     "An image whose header is sound and within the limits."
-    with reading(path), warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        try:
-            image = Image.open(path, formats=_FORMATS)
-        except UnidentifiedImageError as error:
-            raise ValueError(f"it is damaged, or is none of {', '.join(_FORMATS)}.") from error
-        with image:
-            if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_ASPECT * min(image.size):
-                limits = f"{MAX_PIXELS // 10**6} megapixels and sides of {MAX_ASPECT} to 1"
-                raise ValueError(f"it has {image.width} x {image.height} pixels; the limits are {limits}.")
-            yield image
+    quiet = warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning)
+    with reading(path), quiet, _identified(path) as image:
+        if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_ASPECT * min(image.size):
+            limits = f"{MAX_PIXELS // 10**6} megapixels and sides of {MAX_ASPECT} to 1"
+            raise ValueError(f"it has {image.width} x {image.height} pixels; the limits are {limits}.")
+        yield image
 
 # %% ../../nbs/files/images.ipynb #18eb6de0
 def open_image(path: Path) -> Image.Image:
