@@ -20,15 +20,18 @@ ESTIMATOR = {
     "Every estimator": (
         zsl.Estimator,
         "fit predict predict_proba decision_function score add_classes add_samples adapt suggest novelty explain "
-        "save get_params set_params resolved clone classes_ novelty_threshold_",
+        "save get_params set_params resolved clone check_fitted get_metadata_routing classes_ novelty_threshold_",
     ),
     "TFGNSCS, FCLSWGAN and TFVAEGAN": (Generative, "sample generate with_generated"),
     "TFGNSCS": (zsl.TFGNSCS, "graph_ transfer_"),
     "DCCA, CCA, LinearMap, CNZSL and VCL": (SharedSpace, "transform prototypes"),
     "Auto": (zsl.Auto, "choices"),
-    "Hooks of a new method": (zsl.Estimator, "learn compatibility encode_classes zsl_compatibility select"),
+    "Hooks of a new method": (
+        zsl.Estimator,
+        "learn compatibility encode_classes zsl_compatibility select score_descriptions order",
+    ),
 }
-OTHER_MEMBERS = """## Other members of a model
+LEARNED = """## What a fit leaves
 
 | Member | Is |
 |---|---|
@@ -38,10 +41,6 @@ OTHER_MEMBERS = """## Other members of a model
 | `model.trials_`, `model.validation_` | A row per trial of the search, and the best one's figures on class folds |
 | `model.encoders_` | The record of what made the features and embeddings |
 | `model.history_` | The training losses of a generator or of DCCA |
-| `model.check_fitted` | Returns the model, or raises `ValueError` if it is not fitted |
-| `model.order` | Tells seen from unseen classes by their numbers, for use in hooks |
-| `model.score_descriptions` | Scores one preprocessed sample against any embeddings, for `explain` |
-| `model.get_metadata_routing` | Tells scikit-learn which fit parameters to pass on |
 """
 
 
@@ -76,5 +75,5 @@ entry("runs.estimate.describe_estimate", describe_estimate)
 section("Methods and their settings", zsl.METHODS)
 for title, (owner, names) in ESTIMATOR.items():
     section(title, names.split(), owner, "model.")
-print(OTHER_MEMBERS)
+print(LEARNED)
 section("Explorers", explore.__all__, explore, "explore.")

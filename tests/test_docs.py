@@ -60,7 +60,7 @@ def test_api_reference_has_every_public_name(capsys):
     assert all(f"### {name}\n" in page for name in zsl.__all__)
     assert all(f"### explore.{name}\n" in page for name in zsl.explore.__all__)
     members = inspect.getmembers(zsl.Estimator, lambda member: callable(member) or isinstance(member, property))
-    assert not [name for name, _ in members if name[0] != "_" and not re.search(rf"model\.{name}\b", page)]
+    assert not [name for name, _ in members if name[0] != "_" and f"### model.{name}\n" not in page]
     assert not broken_links(page, ROOT / "nbs") and "\nNone \n" not in page
 
 

@@ -55,6 +55,7 @@ class Estimator:
     calibrate: bool | None = True
     presets: ClassVar[Mapping[str, Settings]] = {}
     grid: ClassVar[Grid] = {}
+    closed_form_grid: ClassVar[Grid] = {}  # what `select` settles without training, and `tune` tries with it
     stopping: ClassVar[str | None] = None
     starts_from_prior: ClassVar[bool] = False  # whether it uses `task.shared`
 
@@ -174,6 +175,7 @@ class Estimator:
         return explanation(self, x, among)
 
     def score_descriptions(self, x: Tensor, embeddings: Tensor) -> Tensor:
+        "Scores of the preprocessed sample `x` for classes with these `embeddings`, which `explain` compares."
         return description_scores(self, x, embeddings)
 
     def save(self, path: str | Path) -> None:
@@ -215,9 +217,11 @@ class Estimator:
 
     @property
     def order(self) -> ClassOrder:
+        "Tells seen from unseen classes by their numbers, for use in hooks."
         return ClassOrder(self.seen_count_)
 
     def check_fitted(self) -> Self:
+        "This model, or a `ValueError` if it is not fitted."
         if "class_embeddings_" not in vars(self):
             raise ValueError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self
@@ -226,6 +230,7 @@ class Estimator:
         return classifier_tags()
 
     def get_metadata_routing(self) -> Any:
+        "Tells scikit-learn to pass `classes` and `groups` on to `fit`."
         return fit_requests(type(self).__name__)
 
     def __repr__(self) -> str:

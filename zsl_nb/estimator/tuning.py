@@ -6,6 +6,7 @@
 __all__ = ['auto_grid', 'Tuning', 'tune']
 
 # %% ../../nbs/estimator/tuning.ipynb #8c60bb01
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -29,12 +30,6 @@ def auto_grid(estimator: Estimator) -> Grid:
     "The grid of the settings that are 'auto', less the stopping point, which every trial tries in passing."
     names = [name for name in estimator.grid if estimator.resolved()[name] == "auto"]
     return {name: estimator.grid[name] for name in names if name != estimator.stopping}
-
-
-def _default_grid(estimator: Estimator) -> Grid:
-    default = type(estimator)()
-    ungiven = [name for name in estimator.grid if getattr(estimator, name) == getattr(default, name)]
-    return auto_grid(estimator) or {name: estimator.grid[name] for name in ungiven if name != estimator.stopping}
 
 # %% ../../nbs/estimator/tuning.ipynb #e6496cc6
 def _checked_grid(estimator: Estimator, grid: Grid, search: str) -> Grid:
@@ -71,6 +66,19 @@ class _Validator:
         if type(model).select is Estimator.select or not (scores := model.select(folds, self.watch)):
             return fit_on_folds(model, folds, self.watch, trial)
         return [(trial, scores)]  # a trial of an ensemble is its whole selection
+
+# %% ../../nbs/estimator/tuning.ipynb #d948a6d6
+def _default_grid(validator: _Validator) -> Grid:
+    model, default = validator.estimator, type(validator.estimator)()
+    given, settings = model.get_params(), model.resolved()
+    ungiven = [name for name in model.grid if name != model.stopping and given[name] == getattr(default, name)]
+    settled = {name: list(values) for name, values in model.closed_form_grid.items() if settings[name] == "auto"}
+    if auto_grid(model) or not settled:
+        return auto_grid(model) or {name: model.grid[name] for name in ungiven}
+    model.select(validator.folds(model), validator.watch)
+    chosen = {name: values.index(getattr(model.settings_, name)) for name, values in settled.items()}
+    near = {name: settled[name][max(i - 1, 0) : i + 2] for name, i in chosen.items()}
+    return {name: [settings[name]] for name in ungiven} | near
 
 # %% ../../nbs/estimator/tuning.ipynb #d5a1108a
 def _hold_auto_settings(validator: _Validator) -> None:
@@ -115,12 +123,16 @@ def tune(
     groups: Any = None,
 ) -> Tuning:
     "Search `grid` on the training split of `data`, which may also be (X, y, classes). `trials` is Optuna's budget."
-    grid = _checked_grid(estimator, _default_grid(estimator) if grid is None else grid, search)
+    given = _checked_grid(estimator, {} if grid is None else grid, search)
     if isinstance(data, Dataset):
         groups, data = data.training_set().groups, data.training_data()
     with watching(progress, "Tuning") as watch, seeded(estimator.seed), torch.enable_grad():
-        base = estimator.clone().set_params(**{name: values[len(values) // 2] for name, values in grid.items()})
-        validator = _Validator(base, data, groups, watch)
+        validator = _Validator(base := estimator.clone(), data, groups, watch)
+        searched = _default_grid(validator) if grid is None else given
+        base.set_params(**{name: values[len(values) // 2] for name, values in searched.items()})
         _hold_auto_settings(validator)
-        tried = _search(validator, grid, search, trials)
+        tried = _search(validator, searched, search, trials)
+    if grid is None and not searched and len(tried.rows) == 1:
+        nothing = f"tune found nothing to search in this {type(base).__name__}, and only scored it as it is."
+        warnings.warn(f"{nothing} Give a grid, such as {{'scaling': ['root', 'unit']}}.", stacklevel=2)
     return Tuning(base.clone().set_params(**tried.best_settings), tried.table())

@@ -137,10 +137,11 @@ class DCCA(SharedSpace):
 
     presets = presets_from(_PRESETS)
     grid = {"r1": _REGULARISERS, "r2": _REGULARISERS, "epochs": [4, 8, 12, 16, 24]}
+    closed_form_grid = _LINEAR_GRID
     stopping = "epochs"
 
     def select(self, folds: Sequence[Fold], watch: Callback) -> list[FoldScores]:
-        settle(self.settings_, _LINEAR_GRID, folds, linear_weights)
+        settle(self.settings_, self.closed_form_grid, folds, linear_weights)
         return super().select(folds, watch)
 
     def learn(self, task: Task) -> Iterator[int]:
