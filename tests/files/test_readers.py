@@ -286,7 +286,7 @@ def test_only_heic_needs_its_plugin(tmp_path, monkeypatch):
     Image.new("RGB", (4, 4)).save(tmp_path / "converted.heic", "JPEG")
     monkeypatch.setitem(sys.modules, "pillow_heif", None)
     assert open_image(tmp_path / "converted.heic").size == (4, 4)
-    with pytest.raises(ImportError, match="pillow_heif, of the extra 'encoders'. Run: "):
+    with pytest.raises(ImportError, match="pillow_heif, of the extra 'heic'. Run: "):
         open_image(tmp_path / "photo.heic")
     assert "cannot be read" in photo(tmp_path / "photo.heic", "a cat")
 

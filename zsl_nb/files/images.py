@@ -81,7 +81,7 @@ def _identified(path: Path) -> Image.Image:
         if re.match(rb"(?s)....ftyp(he|mif1|msf1)", file.read(12)):
             if _cut_short(file):
                 raise ValueError("it is cut short. Copy it again.")
-            require("encoders", "pillow_heif")
+            require("heic", "pillow_heif")
             from pillow_heif import register_heif_opener
 
             register_heif_opener()
