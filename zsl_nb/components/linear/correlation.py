@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.linalg import solve_triangular
 
-from ...core.tensors import matmul
+from ...core.tensors import add_rows, matmul
 
 # %% ../../../nbs/components/linear/correlation.ipynb #598947e6
 def _cholesky(covariance: Tensor, ridge: float) -> Tensor:
@@ -20,24 +20,29 @@ def _cholesky(covariance: Tensor, ridge: float) -> Tensor:
 
 
 @torch.no_grad()
-def _canonical(h1: Tensor, h2: Tensor, r1: float, r2: float, top: int | None) -> tuple[Tensor, Tensor, Tensor]:
-    "P, Q and the correlations ρ, of views that are centred and divided by √(n - 1)."
-    h1, h2 = h1.double(), h2.double()
-    L1, L2 = _cholesky(h1.T @ h1, r1), _cholesky(h2.T @ h2, r2)
-    T = solve_triangular(L2.T, solve_triangular(L1, h1.T @ h2, upper=False), upper=True, left=False)
+def _canonical(S11: Tensor, S12: Tensor, S22: Tensor, r1: float, r2: float, top: int | None) -> list[Tensor]:
+    "P, Q and the correlations ρ, from the three covariances."
+    L1, L2 = _cholesky(S11, r1), _cholesky(S22, r2)
+    T = solve_triangular(L2.T, solve_triangular(L1, S12, upper=False), upper=True, left=False)
     squares, U = torch.linalg.eigh(T @ T.T)
     count = min(top or len(T), *T.shape)
     rho, U = squares[-count:].relu().sqrt(), U[:, -count:] * (squares[-count:] > 1e-14)
     V = T.T @ U / rho.clamp_min(1e-7)
-    return solve_triangular(L1.T, U, upper=True), solve_triangular(L2.T, V, upper=True), rho
+    return [solve_triangular(L1.T, U, upper=True), solve_triangular(L2.T, V, upper=True), rho]
 
 # %% ../../../nbs/components/linear/correlation.ipynb #81a40df9
-def total_correlation(h1: Tensor, h2: Tensor, r1: float, r2: float, top: int | None = None) -> Tensor:
+def total_correlation(
+    h1: Tensor, h2: Tensor, r1: float, r2: float, top: int | None = None, y: Tensor | None = None
+) -> Tensor:
     "The sum of the `top` canonical correlations between two (samples, dimensions) views; all of them by default."
-    h1, h2 = ((h - h.mean(0)) / max(len(h) - 1, 1) ** 0.5 for h in (h1, h2))
-    P, Q, rho = (part.to(h1.dtype) for part in _canonical(h1, h2, r1, r2, top))
+    y = torch.arange(len(h1), device=h1.device) if y is None else y
+    counts, scale = torch.bincount(y, minlength=len(h2))[:, None], max(len(h1) - 1, 1) ** -0.5
+    h1, h2 = (h1 - h1.mean(0)) * scale, (h2 - (counts * h2).sum(0) / len(h1)) * scale
     with torch.no_grad():
-        z1, z2 = matmul(h1, P), matmul(h2, Q)
-        slopes = matmul(z2 - z1 * rho, P.T), matmul(z1 - z2 * rho, Q.T)
+        a, b = h1.double(), h2.double()
+        sums = add_rows(a.new_zeros(len(b), a.shape[1]), y, a)  # of each class's samples
+        P, Q, rho = (part.to(h1.dtype) for part in _canonical(a.T @ a, sums.T @ b, (counts * b).T @ b, r1, r2, top))
+        z1, z2, class_z1 = matmul(h1, P), matmul(h2, Q), matmul(sums.to(h1.dtype), P)
+        slopes = matmul(z2.index_select(0, y) - z1 * rho, P.T), matmul(class_z1 - counts * z2 * rho, Q.T)
     term = (h1 * slopes[0]).sum() + (h2 * slopes[1]).sum()
     return torch.add(rho.sum(), term - term.detach())

@@ -64,7 +64,7 @@ def train_views(features: View, classes: View, task: Task, s: SimpleNamespace) -
 
     def loss(rows: Tensor) -> Tensor:
         present, y = task.y[rows].unique(return_inverse=True)  # g runs once for each class in the batch
-        return -total_correlation(features.noisy(rows), classes.noisy(present).index_select(0, y), s.r1, s.r2, s.top)
+        return -total_correlation(features.noisy(rows), classes.noisy(present), s.r1, s.r2, s.top, y)
 
     method = Adam if s.optimiser == "adam" else partial(torch.optim.SGD, momentum=0.9, fused=True)
     optimiser = method([*features.network.parameters(), *classes.network.parameters()], s.learning_rate)
