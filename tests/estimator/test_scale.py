@@ -97,3 +97,10 @@ def test_the_generator_learns_thousands_of_classes_without_their_graph(thousands
     model = quick("TFGNSCS", steps=150, hidden=128, similarity="auto", neighbours="auto", calibrate=False)
     report = zsl.evaluate(model.set_params(generated=10, generated_zsl=10, softmax_epochs=1), thousands)
     assert report.zsl > 80 and "L_TRA1" in report.model.history_
+
+
+@pytest.mark.parametrize("name", ["KernelPrototypes", "FCLSWGAN"])
+def test_seen_classes_of_a_few_noisy_samples_are_not_swamped(name, quick):
+    data = synthetic(classes=400, samples=2000, features=64, attributes=24, noise=2.5)
+    blended, plain = (zsl.evaluate(quick(name, **settings), data) for settings in ({}, {"blend": 0}))
+    assert blended.H > plain.H + 5

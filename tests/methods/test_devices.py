@@ -6,7 +6,11 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
 import zsl_nb as zsl
+from zsl_nb.components.linear.kernel_ridge import fit_kernel_ridge, kernel_weights
+from zsl_nb.components.linear.softmax import nearest_mean_softmax, softmax_loss
+from zsl_nb.core.device import Random
 from zsl_nb.estimator import preparation
+from zsl_nb.evaluation.folds import Task, class_folds, with_quick_search
 
 AWAY = torch.device("cpu", 1)
 
@@ -79,3 +83,16 @@ def test_fit_stays_on_its_device_and_the_model_leaves_it(name, settings, quick, 
         model.fit(*toy.training_data(), checkpoints=tmp_path)
         model.add_classes({99: toy.classes.iloc[:2].sum()})
         assert not is_away(model.class_codes_) and len(model.predict(toy.X[:3])) == 3
+
+
+def test_the_paths_for_thousands_of_classes_stay_on_the_device():
+    with PretendDevice():
+        X, y = Random(0, AWAY).normal(12_000, 4), torch.arange(1200, device=AWAY).repeat(10)
+        folds = with_quick_search(class_folds(Task(X, y, X[:1200], X[:0]), seed=0))
+        results = [
+            folds[0].stand_ins[0].X,
+            fit_kernel_ridge(X[:50], X[:50], 2, 0.1, landmarks=8)(X),
+            kernel_weights(X[:50], X[:5], 2, 0.1, landmarks=8),
+            softmax_loss(nearest_mean_softmax(X[:1200]), X, y, rivals=8)[None],
+        ]
+        assert all(map(is_away, results))
