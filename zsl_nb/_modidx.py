@@ -2042,6 +2042,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                'zsl_nb/methods/embedding/dcca.py'),
                                                'zsl_nb.methods.embedding.dcca.closing_cca': ( 'methods/embedding/dcca.html#closing_cca',
                                                                                               'zsl_nb/methods/embedding/dcca.py'),
+                                               'zsl_nb.methods.embedding.dcca.for_many_classes': ( 'methods/embedding/dcca.html#for_many_classes',
+                                                                                                   'zsl_nb/methods/embedding/dcca.py'),
                                                'zsl_nb.methods.embedding.dcca.linear_weights': ( 'methods/embedding/dcca.html#linear_weights',
                                                                                                  'zsl_nb/methods/embedding/dcca.py'),
                                                'zsl_nb.methods.embedding.dcca.new_network': ( 'methods/embedding/dcca.html#new_network',

@@ -104,3 +104,10 @@ def test_seen_classes_of_a_few_noisy_samples_are_not_swamped(name, quick):
     data = synthetic(classes=400, samples=2000, features=64, attributes=24, noise=2.5)
     blended, plain = (zsl.evaluate(quick(name, **settings), data) for settings in ({}, {"blend": 0}))
     assert blended.H > plain.H + 5
+
+
+def test_dcca_takes_larger_batches_of_many_classes(thousands):
+    model = zsl.DCCA(epochs=1, width=8, dimension=8, calibrate=False, learning_rate=1e-3).fit(
+        *thousands.training_data()
+    )
+    assert (model.settings_.batch_size, model.settings_.learning_rate) == (1760, 1e-3)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -76,7 +77,10 @@ def _default_grid(validator: _Validator) -> Grid:
     if auto_grid(model) or not settled:
         return auto_grid(model) or {name: model.grid[name] for name in ungiven}
     model.select(validator.folds(model), validator.watch)
-    chosen = {name: values.index(getattr(model.settings_, name)) for name, values in settled.items()}
+    chosen = {
+        name: int(np.abs(np.subtract(values, getattr(model.settings_, name))).argmin())
+        for name, values in settled.items()
+    }
     near = {name: settled[name][max(i - 1, 0) : i + 2] for name, i in chosen.items()}
     return {name: [settings[name]] for name in ungiven} | near
 
