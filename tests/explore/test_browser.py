@@ -38,7 +38,7 @@ class Patient(zsl.KernelPrototypes):
         while not pathlib.Path("go on").exists():
             time.sleep(0.05)
         super().learn(task)
-fitted = zsl.explore.training(Patient(shrinkage=1, width=2, ridge=0.1, calibrate=False), data)
+fitted = zsl.explore.training(Patient(shrinkage=1, width=2, ridge=0.1, blend=0, calibrate=False), data)
 """
 RECORD = """
 from zsl_nb.runs.records import record_run
