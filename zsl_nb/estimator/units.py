@@ -52,31 +52,28 @@ class _Sample:
         rows = probe_rows(y, seed)
         self.classes, codes = map(torch.tensor, np.unique(y[rows], return_inverse=True))
         self.X, self.y, self.seen, self.seed = np.asarray(X[rows]), codes, seen, seed
-        self.groups, self.mapped = None if groups is None else groups[rows], cache(self._mapped)
+        self.groups = None if groups is None else groups[rows]
+        self.mapped, self.scores = cache(self._mapped), cache(self._scores)
 
     def _mapped(self, scaling: str) -> Tensor:
         X = fit_feature_map(self.X, scaling, 0)(self.X)
         return X if X.shape[1] <= 256 else matmul(X, Random(0).normal(X.shape[1], 256))  # which keeps distances
 
-    def scores(self, X: Tensor, attribute_scaling: str, seen: Tensor | None = None) -> Array:
+    def _scores(self, X: Tensor, attribute_scaling: str, seen: Tensor | None = None) -> Array:
         seen = self.seen if seen is None else seen
         shift, scale = attribute_map(seen, attribute_scaling)
         embeddings = unit_rows((seen - shift) / scale)[self.classes]
         return probe(Task(X, self.y, embeddings, embeddings[:0], groups=self.groups), self.seed)
 
 # %% ../../nbs/estimator/units.ipynb #6f630e2d
-class Units:
+class Units(_Sample):
     "Chooses scalings by probing a sample of the data. `y` numbers the rows of `seen`."
 
-    def __init__(self, X: Array, y: Array, seen: Tensor, groups: Array | None, seed: int) -> None:
-        self.sample = _Sample(X, y, seen, groups, seed)
-        self.mapped, self.scores = self.sample.mapped, cache(self.sample.scores)
-
     def share_a_space(self) -> bool:
-        return _share_a_space(self.sample.X, self.sample.y, self.sample.seen[self.sample.classes])
+        return _share_a_space(self.X, self.y, self.seen[self.classes])
 
     def feature_scaling(self) -> str:
-        if (heard := audibility(to_tensor(self.sample.X), self.sample.y)) > 0.2 and self.sample.X.shape[1] > 16:
+        if (heard := audibility(to_tensor(self.X), self.y)) > 0.2 and self.X.shape[1] > 16:
             return "adaptive"
         usual, rival = ("standard", "adaptive") if heard < 0.1 else ("adaptive", "standard")
         scores = [self.scores(self.mapped(scaling), self.attribute_guess()[0]) for scaling in (rival, usual)]
@@ -84,7 +81,7 @@ class Units:
 
     def attribute_guess(self) -> list[str]:
         "The attribute scalings worth trying, the likelier first."
-        return _attribute_guess(self.sample.seen)
+        return _attribute_guess(self.seen)
 
     def attribute_scaling(self, scaling: str) -> str:
         usual, *rival = self.attribute_guess()

@@ -9,12 +9,13 @@ __all__ = ['Weights', 'model_weights']
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 from torch import Tensor
 
 from ..components.linear.kernel_ridge import KernelRidge, kernel_weights
+from ..components.transfer.operator import Transfer
 from ..estimator.preparation import embed
 from .classes import BLOCKS, edge_table, strongest
 from ..methods.generative.tfgnscs import TFGNSCS
@@ -47,13 +48,14 @@ def _prototype_weights(model: Any, regression: KernelRidge, ridge: float) -> Ten
 def _transfer_weights(model: Any) -> dict[str, Weights]:
     if not (isinstance(model, TFGNSCS) and model.settings_.gamma and model.settings_.similarity):
         return {}
-    built = cache(partial(getattr, model))
+    graph = cache(lambda: model.graph_)  # built once for its three blocks
 
-    def weights(owner: str, part: str, block: str = "") -> Weights:
-        return Weights(model, lambda: getattr(built(owner), part), block)
+    def block(name: str) -> Tensor:
+        return cast(Tensor, getattr(graph(), name))
 
-    blocks = {f"graph, {ends}": weights("graph_", block, block) for block, ends in BLOCKS.items()}
-    return {f"transfer ({model.settings_.transfer})": weights("transfer_", "operator")} | blocks
+    operator = Weights(model, lambda: cast(Transfer, model.transfer_).operator)
+    blocks = {f"graph, {ends}": Weights(model, partial(block, name), name) for name, ends in BLOCKS.items()}
+    return {f"transfer ({model.settings_.transfer})": operator} | blocks
 
 # %% ../../nbs/figures/edges.ipynb #58a81462
 def model_weights(model: Any) -> dict[str, Weights]:

@@ -43,9 +43,11 @@ def draw(model: "Generative", embeddings: Tensor, row: int, n: int, seed: int, s
 
 # %% ../../../nbs/estimator/families/sampling.ipynb #e03525f7
 def seen_centres(model: "Generative", generate: Callable[[Tensor, Tensor], Tensor], random: Random) -> Tensor:
+    if model.space_.anchors:  # which are blended already
+        return model.space_.anchors.seen
     means, blend = model.seen_means_, model.settings_.blend
-    if model.space_.anchors or not blend:
-        return model.space_.anchors.seen if model.space_.anchors else means
+    if not blend:
+        return means
     generated = GeneratedSet(generate, torch.arange(len(means), device=means.device), 32, model.noise_, random)
     return means.lerp(generated.means(), blend)
 
